@@ -1,0 +1,5 @@
+//! The GPU kernels of lanewise, and the definitions that they share with the CPU path.
+#![no_std]
+
+pub mod order;
+pub mod word;

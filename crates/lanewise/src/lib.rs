@@ -1,0 +1,3 @@
+//! Sorting on NVIDIA GPUs and on CPUs.
+
+mod sort;

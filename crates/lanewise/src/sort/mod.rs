@@ -1,0 +1,3 @@
+//! Sorting.
+
+mod job;

@@ -1,0 +1,2 @@
+//! What a kernel is written against.
+#![no_std]
