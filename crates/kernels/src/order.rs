@@ -95,10 +95,10 @@ impl<W: Word> Ranks<W> {
     /// The number that `key` is compared by.
     #[inline(always)]
     pub fn rank(self, key: W) -> W {
-        // Negating the magnitude, where inverting it would give one less, lands -0.0 on +0.0.
         let magnitude = key & self.negative;
         let negated = key.spread_top_bit() & self.negative;
-        let folded = (key ^ negated).wrapping_add(negated & W::ONE);
+        let past_negative_zero = if magnitude == W::ZERO { negated & W::ONE } else { W::ZERO };
+        let folded = (key ^ negated).wrapping_add(past_negative_zero);
         let folded = if magnitude > self.infinity { self.negative } else { folded };
         (folded ^ self.flip) & self.mask
     }
