@@ -2,4 +2,5 @@
 #![no_std]
 
 pub mod order;
+pub mod samples;
 pub mod word;

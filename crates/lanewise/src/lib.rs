@@ -1,3 +1,4 @@
 //! Sorting on NVIDIA GPUs and on CPUs.
 
+pub mod samples;
 mod sort;
