@@ -1,2 +1,38 @@
-//! What a kernel is written against.
+//! What a kernel is written against: thread ids, shared and global memory, barriers and collectives.
+//!
+//! A kernel is an ordinary function in a `no_std` crate, declared with [`kernels!`]. `lanewise-build` compiles it to
+//! PTX. On the host the same source runs in the emulator (feature `emulator`), which checks every access.
+//!
+//! Accessors are safe functions. What is unsafe is making a [`Global`] and launching: whoever launches vouches that
+//! the kernel stays inside its memory.
+//!
+//! Grids and blocks are one-dimensional, and a block is a whole number of warps.
 #![no_std]
+#![cfg_attr(target_arch = "nvptx64", feature(abi_unadjusted, asm_experimental_arch, link_llvm_intrinsics))]
+#![cfg_attr(target_arch = "nvptx64", allow(internal_features))]
+
+#[cfg(not(target_arch = "nvptx64"))]
+extern crate std;
+
+mod access;
+mod backend;
+mod block;
+pub mod bulk;
+#[cfg(all(feature = "emulator", not(target_arch = "nvptx64")))]
+pub mod emulator;
+mod global;
+mod hints;
+mod kernel;
+pub mod math;
+mod shared;
+mod warp;
+
+pub use access::Atomic;
+pub use block::*;
+pub use bulk::HAS_BULK_COPY;
+pub use global::{Global, Index, fence};
+pub use hints::*;
+pub use kernel::*;
+pub use math::mul_high;
+pub use shared::Shared;
+pub use warp::*;

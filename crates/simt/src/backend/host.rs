@@ -1,0 +1,91 @@
+//! The host's back end. What needs a running kernel goes to the emulator; without it, kernels only type-check.
+
+pub(crate) use absent::*;
+
+pub(crate) const HAS_BULK_COPY: bool = true;
+pub(crate) const HAS_WARP_REDUCE: bool = true;
+
+#[inline(always)]
+pub(crate) fn shared_base() -> u32 {
+    0
+}
+
+#[inline(always)]
+pub(crate) fn lanes_below() -> u32 {
+    (1 << crate::lane()) - 1
+}
+
+#[inline(always)]
+pub(crate) fn mul_high(a: u32, b: u32) -> u32 {
+    ((a as u64 * b as u64) >> 32) as u32
+}
+
+#[inline(always)]
+pub(crate) fn sqrt_f32(x: f32) -> f32 {
+    x.sqrt()
+}
+
+#[inline(always)]
+pub(crate) fn sqrt_f64(x: f64) -> f64 {
+    x.sqrt()
+}
+
+#[inline(always)]
+pub(crate) fn opaque(x: u32) -> u32 {
+    x
+}
+
+#[inline(always)]
+pub(crate) fn keep_rolled() {}
+
+#[inline(always)]
+pub(crate) fn prefetch(_address: u64) {}
+
+/// The emulator runs one thread at a time, so its memory is always in order.
+#[inline(always)]
+pub(crate) fn fence() {}
+
+mod absent {
+    use crate::access::{Load, Update};
+    use crate::backend::{Reduction, Shuffle};
+
+    macro_rules! kernel_only {
+        ($(fn $name:ident $(<$item:ident>)? ($($argument:ty),*) $(-> $result:ty)?;)*) => {$(
+            pub(crate) fn $name $(<$item>)? ($(_: $argument),*) $(-> $result)? {
+                panic!("kernel code runs on the host only under lanewise-simt's `emulator` feature")
+            }
+        )*};
+    }
+
+    kernel_only! {
+        fn thread() -> u32;
+        fn block() -> u32;
+        fn blocks() -> u32;
+        fn sync_block();
+        fn sync_block_any(bool) -> bool;
+        fn sync_block_count(bool) -> u32;
+        fn sync_warp();
+        fn shuffle(Shuffle, u32, u32) -> u32;
+        fn ballot(bool) -> u32;
+        fn any(bool) -> bool;
+        fn reduce(Reduction, u32) -> u32;
+        fn inclusive_sum(u32) -> u32;
+        fn load_shared<T>(u32, Load) -> T;
+        fn store_shared<T>(u32, T);
+        fn add_shared<T>(u32, T);
+        fn update_shared<T>(u32, Update, T) -> T;
+        fn compare_and_swap_shared<T>(u32, T, T) -> T;
+        fn check_index(u64, u64);
+        fn load_global<T>(u64, Load) -> T;
+        fn store_global<T>(u64, T);
+        fn add_global<T>(u64, T);
+        fn update_global<T>(u64, Update, T) -> T;
+        fn compare_and_swap_global<T>(u64, T, T) -> T;
+        fn load_relaxed<T>(u64) -> T;
+        fn store_relaxed<T>(u64, T);
+        fn bulk_store(u64, u32, u32);
+        fn bulk_publish();
+        fn bulk_commit();
+        fn bulk_wait_until_read();
+    }
+}

@@ -1,0 +1,50 @@
+//! Copies from shared to global memory that run while the thread goes on.
+//!
+//! Each thread that wrote the source calls [`publish`], and a barrier follows. One thread then calls [`store`] and
+//! [`commit`], and [`wait_until_read`] before the source is written again or the block ends.
+
+use crate::{Global, Shared, backend};
+
+/// Whether [`store`] is done by the copy engine (sm_90 and the emulator). Elsewhere the calling thread does it.
+pub const HAS_BULK_COPY: bool = backend::HAS_BULK_COPY;
+
+/// Starts a copy. Both addresses and `bytes` must be multiples of 16.
+#[inline(always)]
+#[track_caller]
+pub fn store(to: Global<u8>, from: Shared<u8>, bytes: u32) {
+    if const { HAS_BULK_COPY } {
+        if bytes != 0 {
+            backend::check_index(bytes as u64 - 1, to.len());
+        }
+        backend::bulk_store(to.address(), from.address, bytes);
+    } else {
+        for i in 0..bytes / 16 {
+            to.cast::<[u32; 4]>().set(i, from.cast().get(i));
+        }
+    }
+}
+
+/// Makes this thread's writes to shared memory visible to the copy engine.
+#[inline(always)]
+pub fn publish() {
+    if const { HAS_BULK_COPY } {
+        backend::bulk_publish();
+    }
+}
+
+/// Closes the group of copies that this thread has started since its last call.
+#[inline(always)]
+pub fn commit() {
+    if const { HAS_BULK_COPY } {
+        backend::bulk_commit();
+    }
+}
+
+/// Waits until every copy that this thread has committed has read its source.
+#[inline(always)]
+#[track_caller]
+pub fn wait_until_read() {
+    if const { HAS_BULK_COPY } {
+        backend::bulk_wait_until_read();
+    }
+}

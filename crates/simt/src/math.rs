@@ -1,0 +1,21 @@
+//! Arithmetic that `core` lacks. It gives the same bits on the GPU and the host, and works outside kernels too.
+
+use crate::backend;
+
+/// The upper half of the 64-bit product.
+#[inline(always)]
+pub fn mul_high(a: u32, b: u32) -> u32 {
+    backend::mul_high(a, b)
+}
+
+/// The correctly rounded square root.
+#[inline(always)]
+pub fn sqrt(x: f32) -> f32 {
+    backend::sqrt_f32(x)
+}
+
+/// The correctly rounded square root.
+#[inline(always)]
+pub fn sqrt_f64(x: f64) -> f64 {
+    backend::sqrt_f64(x)
+}
