@@ -5,7 +5,9 @@ mod ptx_memory;
 #[cfg(target_arch = "nvptx64")]
 mod ptx_threads;
 #[cfg(target_arch = "nvptx64")]
-pub use {ptx_memory::*, ptx_threads::*};
+pub(crate) use ptx_memory::*;
+#[cfg(target_arch = "nvptx64")]
+pub use ptx_threads::*;
 
 #[cfg(not(target_arch = "nvptx64"))]
 mod host;

@@ -1,0 +1,54 @@
+//! Runs NVIDIA's assembler and disassembler on modules. Neither needs a GPU.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use lanewise_build::{Filter, Module, Tier};
+
+use crate::process::capture;
+use crate::{Result, ptx, root};
+
+/// Fails if ptxas refuses the module for its own tier.
+pub fn check(module: &Module) -> Result {
+    assemble(module, module.tier, &root().join("target/nvptx/assembled")).map(drop)
+}
+
+/// Shows what the selected kernels become on sm_90.
+pub fn sass(filter: &Filter) -> Result {
+    let folder = root().join("target/sass");
+    println!("{:44} {:>9} {:>12} {:>11} {:>11}", "module", "registers", "instructions", "spill bytes", "stack bytes");
+    for module in ptx::compile(filter)? {
+        let (cubin, report) = assemble(&module, Tier::Sm90, &folder)?;
+        let sass = String::from_utf8(capture(cuda_tool("nvdisasm").arg("--print-code").arg(&cubin))?.stdout)?;
+        fs::write(cubin.with_extension("sass"), &sass)?;
+        println!(
+            "{:44} {:>9} {:>12} {:>11} {:>11}",
+            module.to_string(),
+            number_before(" registers", &report),
+            sass.lines().filter(|line| line.trim_start().starts_with("/*") && !line.contains(" NOP")).count(),
+            number_before(" bytes spill stores", &report),
+            number_before(" bytes stack frame", &report),
+        );
+    }
+    Ok(())
+}
+
+/// Returns the path of the machine code, and what ptxas said about it.
+fn assemble(module: &Module, tier: Tier, folder: &Path) -> Result<(PathBuf, String)> {
+    let source = folder.join(format!("{module}.ptx"));
+    let cubin = source.with_extension("cubin");
+    fs::create_dir_all(folder)?;
+    fs::write(&source, &module.ptx)?;
+    let output = capture(cuda_tool("ptxas").args(["-v", &format!("-arch={tier}"), "-o"]).arg(&cubin).arg(&source))?;
+    Ok((cubin, String::from_utf8(output.stderr)?))
+}
+
+/// A program in `LANEWISE_CUDA_BIN`, or else on the path.
+fn cuda_tool(name: &str) -> Command {
+    Command::new(PathBuf::from(env::var_os("LANEWISE_CUDA_BIN").unwrap_or_default()).join(name))
+}
+
+fn number_before<'a>(label: &str, report: &'a str) -> &'a str {
+    report.split_once(label).and_then(|(before, _)| before.split_whitespace().last()).unwrap_or("?")
+}

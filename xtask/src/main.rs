@@ -1,0 +1,53 @@
+//! Development tasks, run as `cargo xtask TASK`.
+
+mod assemble;
+mod process;
+mod ptx;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use lanewise_build::Filter;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+const USAGE: &str = "\
+usage: cargo xtask TASK
+
+  ptx [FILTER]       regenerate the committed PTX
+  ptx --check        run the probes, compare fresh PTX with the committed, and assemble every module
+  sass FILTER        print registers and spills on sm_90; leave PTX and SASS in target/sass
+
+FILTER is a comma-separated list of parts of kernel names.
+LANEWISE_RUST_SRC names rust-src if rustup lacks it; LANEWISE_CUDA_BIN the folder of ptxas if the path lacks it.";
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    let outcome = match arguments[..] {
+        ["ptx"] => ptx::generate(&Filter::ALL),
+        ["ptx", "--check"] => ptx::check(),
+        ["ptx", filter] if !filter.starts_with('-') => ptx::generate(&Filter::new(filter)),
+        ["sass", filter] if !filter.starts_with('-') => assemble::sass(&Filter::new(filter)),
+        ["help" | "--help" | "-h"] => {
+            println!("{USAGE}");
+            Ok(())
+        }
+        _ => {
+            eprintln!("{USAGE}");
+            return ExitCode::from(2);
+        }
+    };
+    outcome.map_or_else(
+        |error| {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+/// The root of the checkout.
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is a folder of the checkout")
+}
