@@ -14,7 +14,7 @@ pub const HAS_BULK_COPY: bool = backend::HAS_BULK_COPY;
 pub fn store(to: Global<u8>, from: Shared<u8>, bytes: u32) {
     if const { HAS_BULK_COPY } {
         if bytes != 0 {
-            backend::check_index(bytes as u64 - 1, to.len());
+            backend::check_index(to.address(), to.len(), 1, bytes as u64 - 1);
         }
         backend::bulk_store(to.address(), from.address, bytes);
     } else {

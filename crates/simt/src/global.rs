@@ -109,7 +109,7 @@ impl<T> Global<T> {
     #[track_caller]
     fn place(self, i: impl Index) -> Address {
         if const { size_of::<T>() != 0 } {
-            backend::check_index(i.to_u64(), self.len);
+            backend::check_index(self.address, self.len, size_of::<T>() as u64, i.to_u64());
         }
         Address(self.address.wrapping_add(i.to_u64().wrapping_mul(size_of::<T>() as u64)))
     }

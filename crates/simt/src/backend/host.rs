@@ -1,5 +1,8 @@
 //! The host's back end. What needs a running kernel goes to the emulator; without it, kernels only type-check.
 
+#[cfg(feature = "emulator")]
+pub(crate) use crate::emulator::calls::*;
+#[cfg(not(feature = "emulator"))]
 pub(crate) use absent::*;
 
 pub(crate) const HAS_BULK_COPY: bool = true;
@@ -45,6 +48,7 @@ pub(crate) fn prefetch(_address: u64) {}
 #[inline(always)]
 pub(crate) fn fence() {}
 
+#[cfg(not(feature = "emulator"))]
 mod absent {
     use crate::access::{Load, Update};
     use crate::backend::{Reduction, Shuffle};
@@ -75,7 +79,7 @@ mod absent {
         fn add_shared<T>(u32, T);
         fn update_shared<T>(u32, Update, T) -> T;
         fn compare_and_swap_shared<T>(u32, T, T) -> T;
-        fn check_index(u64, u64);
+        fn check_index(u64, u64, u64, u64);
         fn load_global<T>(u64, Load) -> T;
         fn store_global<T>(u64, T);
         fn add_global<T>(u64, T);

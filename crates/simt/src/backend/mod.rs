@@ -24,7 +24,7 @@ pub(crate) enum Shuffle {
 }
 
 /// How a warp combines its words.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Reduction {
     Sum,
     Min,

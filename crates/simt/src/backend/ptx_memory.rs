@@ -146,7 +146,7 @@ pub(crate) fn store_shared<T: Pod>(address: u32, item: T) {
 }
 
 #[inline(always)]
-pub(crate) fn check_index(_index: u64, _len: u64) {}
+pub(crate) fn check_index(_address: u64, _len: u64, _item_bytes: u64, _index: u64) {}
 
 #[inline(always)]
 pub(crate) fn load_global<T: Pod>(address: u64, kind: Load) -> T {
