@@ -1,3 +1,181 @@
-//! Sorting.
+//! Sorting: the public calls. `request` checks their arguments, and `cpu` and `gpu` do the work.
 
+mod cpu;
+mod gpu;
 mod job;
+mod key;
+mod request;
+mod tuple;
+
+use std::ops::Range;
+
+use bytemuck::Pod;
+
+pub use gpu::SMALL_THRESHOLDS;
+pub use key::{Fields, Index, Key, MAX_ITEM_BYTES};
+pub use tuple::{Tuple2, Tuple3, Tuple4};
+
+use crate::device::Operand;
+use crate::{Buffer, Device, Items, ItemsMut, Memory, Result};
+use key::KeyType;
+use request::{Request, Route};
+
+/// Items together with as much room again, which a sort uses in place of most of its scratch.
+///
+/// The halves are buffers, views, vectors or mutable references to them. The result is always left in `current`, so a
+/// captured sort can be replayed.
+#[derive(Debug)]
+pub struct DoubleBuffer<S> {
+    /// The items, before and after the sort.
+    pub current: S,
+    /// As long as `current`. Its contents are ignored and may be overwritten.
+    pub spare: S,
+}
+
+impl<S> DoubleBuffer<S> {
+    /// Pairs items with spare room.
+    pub fn new(current: S, spare: S) -> Self {
+        Self { current, spare }
+    }
+
+    fn route<T: Pod>(&mut self, name: &'static str, spare_name: &'static str) -> Route<'_>
+    where
+        S: ItemsMut<T>,
+    {
+        Route::Double(Operand::update(name, &mut self.current), Operand::spare(spare_name, &mut self.spare))
+    }
+}
+
+/// Sorts with options, from [`Device::sorter`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Sorter<'a> {
+    device: &'a Device,
+    descending: bool,
+    bits: Option<Range<u32>>,
+}
+
+impl Sorter<'_> {
+    /// Puts the greatest key first. Ties keep their input order in either direction.
+    pub fn descending(self, descending: bool) -> Self {
+        Self { descending, ..self }
+    }
+
+    /// Compares only these bits of each key's order-preserving unsigned image; bit 0 is the least significant.
+    pub fn bits(self, bits: Range<u32>) -> Self {
+        Self { bits: Some(bits), ..self }
+    }
+
+    fn request<K: Key>(&self) -> Result<Request<'_>> {
+        Request::new(self.device, KeyType::of::<K>(), self.descending, self.bits.clone())
+    }
+
+    fn pairs<K: Key, V: Pod>(&self, keys: Route<'_>, values: Route<'_>) -> Result<()> {
+        const { assert!(size_of::<V>() <= MAX_ITEM_BYTES, "a value may have at most 64 bytes") };
+        self.request::<K>()?.pairs(keys, values)
+    }
+}
+
+/// Declares each call on [`Sorter`], and again on [`Device`] with the default options.
+macro_rules! calls {
+    ($(
+        $(#[$doc:meta])*
+        fn $name:ident<$($generic:ident: $bound:path),*>(&$sorter:ident, $($argument:ident: $type:ty),* $(,)?) -> $result:ty
+        $body:block
+    )*) => {
+        impl Sorter<'_> {$(
+            $(#[$doc])*
+            pub fn $name<$($generic: $bound),*>(&$sorter, $($argument: $type),*) -> $result $body
+        )*}
+
+        impl Device {$(
+            $(#[$doc])*
+            pub fn $name<$($generic: $bound),*>(&self, $($argument: $type),*) -> $result {
+                self.sorter().$name::<$($generic),*>($($argument),*)
+            }
+        )*}
+    };
+}
+
+impl Device {
+    /// Starts a sort with options: `device.sorter().descending(true).sort(&mut keys)`.
+    pub fn sorter(&self) -> Sorter<'_> {
+        Sorter { device: self, descending: false, bits: None }
+    }
+}
+
+calls! {
+    /// Sorts `keys` in place. NaNs are the greatest keys, and every key keeps its bits.
+    fn sort<K: Key>(&self, keys: &mut (impl ItemsMut<K> + ?Sized)) -> Result<()> {
+        self.request::<K>()?.keys(Route::InPlace(Operand::update("keys", keys)))
+    }
+
+    /// Writes `keys` in order to `keys_out`.
+    fn sort_into<K: Key>(
+        &self,
+        keys: &(impl Items<K> + ?Sized),
+        keys_out: &mut (impl ItemsMut<K> + ?Sized),
+    ) -> Result<()> {
+        self.request::<K>()?.keys(Route::Into(Operand::read("keys", keys), Operand::write("keys_out", keys_out)))
+    }
+
+    /// Sorts `keys.current` in place, with `keys.spare` for scratch.
+    fn sort_double<K: Key>(&self, keys: &mut DoubleBuffer<impl ItemsMut<K>>) -> Result<()> {
+        self.request::<K>()?.keys(keys.route("keys.current", "keys.spare"))
+    }
+
+    /// Sorts `keys` in place, stably, and moves each value with its key.
+    fn sort_pairs<K: Key, V: Pod>(
+        &self,
+        keys: &mut (impl ItemsMut<K> + ?Sized),
+        values: &mut (impl ItemsMut<V> + ?Sized),
+    ) -> Result<()> {
+        self.pairs::<K, V>(
+            Route::InPlace(Operand::update("keys", keys)),
+            Route::InPlace(Operand::update("values", values)),
+        )
+    }
+
+    /// Writes `keys` in stable order to `keys_out`, and their values to `values_out`.
+    fn sort_pairs_into<K: Key, V: Pod>(
+        &self,
+        keys: &(impl Items<K> + ?Sized),
+        values: &(impl Items<V> + ?Sized),
+        keys_out: &mut (impl ItemsMut<K> + ?Sized),
+        values_out: &mut (impl ItemsMut<V> + ?Sized),
+    ) -> Result<()> {
+        self.pairs::<K, V>(
+            Route::Into(Operand::read("keys", keys), Operand::write("keys_out", keys_out)),
+            Route::Into(Operand::read("values", values), Operand::write("values_out", values_out)),
+        )
+    }
+
+    /// Sorts the pairs in the `current` halves in place, stably, with the `spare` halves for scratch.
+    fn sort_pairs_double<K: Key, V: Pod>(
+        &self,
+        keys: &mut DoubleBuffer<impl ItemsMut<K>>,
+        values: &mut DoubleBuffer<impl ItemsMut<V>>,
+    ) -> Result<()> {
+        self.pairs::<K, V>(keys.route("keys.current", "keys.spare"), values.route("values.current", "values.spare"))
+    }
+
+    /// The indices of `keys` in stable order. The type that the result is bound to picks their width.
+    fn argsort<I: Index, K: Key>(&self, keys: &(impl Items<K> + ?Sized)) -> Result<Buffer<I>> {
+        let (request, keys) = (self.request::<K>()?, Operand::read("keys", keys));
+        request::check_index_type::<I>(keys.len)?;
+        let mut indices = self.device.unwritten::<I>(keys.len, Memory::Device)?;
+        request.indices(keys, Operand::write("indices", &mut indices))?;
+        Ok(indices)
+    }
+
+    /// Writes the indices of `keys` in stable order to `indices`.
+    fn argsort_into<I: Index, K: Key>(
+        &self,
+        keys: &(impl Items<K> + ?Sized),
+        indices: &mut (impl ItemsMut<I> + ?Sized),
+    ) -> Result<()> {
+        let keys = Operand::read("keys", keys);
+        request::check_index_type::<I>(keys.len)?;
+        self.request::<K>()?.indices(keys, Operand::write("indices", indices))
+    }
+}

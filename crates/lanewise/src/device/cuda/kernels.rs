@@ -1,0 +1,109 @@
+//! The committed PTX, compiled by the driver one kernel at a time as each is first launched.
+
+use std::ffi::{CStr, CString, c_void};
+use std::ptr;
+use std::sync::{Mutex, OnceLock};
+
+use cudarc::driver::sys::CUfunction_attribute::*;
+use cudarc::driver::sys::CUjit_option::*;
+use cudarc::driver::sys::{self, CUfunction, CUmodule};
+
+use super::Context;
+use super::context::RelaxedCapture;
+use crate::device::lock;
+use crate::{Error, Result};
+
+/// The compute capability that every kernel is built for.
+pub(super) const BASELINE_TIER: u32 = 75;
+
+/// Name, tier and compressed PTX, sorted.
+static MODULES: &[(&str, u32, &[u8])] = include!("../../../ptx/index.rs");
+
+/// A kernel that stays loaded for as long as its context lives.
+#[derive(Clone, Copy)]
+pub(crate) struct Function {
+    pub(super) raw: CUfunction,
+    module: CUmodule,
+}
+
+// SAFETY: the driver's handles may be used from any thread, and by several at once.
+unsafe impl Send for Function {}
+// SAFETY: as above.
+unsafe impl Sync for Function {}
+
+#[derive(Default)]
+struct Slot {
+    function: OnceLock<Function>,
+    /// Keeps two threads from compiling one kernel, while a failure can still be tried again.
+    loading: Mutex<()>,
+}
+
+/// A slot for each of `MODULES`.
+pub(super) struct Kernels(Vec<Slot>);
+
+impl Kernels {
+    pub fn new() -> Self {
+        Self(MODULES.iter().map(|_| Slot::default()).collect())
+    }
+
+    pub fn get(&self, context: &Context, kernel: &'static str, baseline_only: bool) -> Result<Function> {
+        let newest = if baseline_only { BASELINE_TIER } else { context.card.capability };
+        let index = MODULES.partition_point(|&(name, tier, _)| (name, tier) <= (kernel, newest)).checked_sub(1);
+        let Some(index) = index.filter(|&index| MODULES[index].0 == kernel) else {
+            return Err(Error::Kernel { kernel, message: "it has no PTX; run `cargo xtask ptx`".to_owned() });
+        };
+        let slot = &self.0[index];
+        if let Some(&function) = slot.function.get() {
+            return Ok(function);
+        }
+        let _loading = lock(&slot.loading);
+        match slot.function.get() {
+            Some(&function) => Ok(function),
+            None => load(context, kernel, MODULES[index].2).map(|function| *slot.function.get_or_init(|| function)),
+        }
+    }
+
+    /// # Safety
+    /// The context is current, and none of the kernels is running or will be launched again.
+    pub unsafe fn unload(&self) {
+        for function in self.0.iter().filter_map(|slot| slot.function.get()) {
+            // SAFETY: the caller's promise.
+            unsafe { sys::cuModuleUnload(function.module) };
+        }
+    }
+}
+
+fn load(context: &Context, kernel: &'static str, compressed: &[u8]) -> Result<Function> {
+    let ptx = miniz_oxide::inflate::decompress_to_vec_zlib(compressed).ok().and_then(|text| CString::new(text).ok());
+    let (Some(ptx), Ok(name)) = (ptx, CString::new(kernel)) else {
+        return Err(Error::Kernel { kernel, message: "its PTX is damaged".to_owned() });
+    };
+    let _current = context.enter()?;
+    let _relaxed = RelaxedCapture::begin()?;
+    let module = compile(kernel, &ptx)?;
+    let (mut raw, mut static_bytes) = (ptr::null_mut(), 0);
+    // SAFETY: the module was just loaded in the current context, and the pointers are to locals.
+    unsafe {
+        driver!(cuModuleGetFunction(&mut raw, module, name.as_ptr()))?;
+        driver!(cuFuncGetAttribute(&mut static_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, raw))?;
+        // Raised once and for all: occupancy follows what a launch asks for, not this limit.
+        let dynamic_bytes = context.card.limits.shared_per_block as i32 - static_bytes;
+        driver!(cuFuncSetAttribute(raw, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, dynamic_bytes))?;
+    }
+    Ok(Function { raw, module })
+}
+
+fn compile(kernel: &'static str, ptx: &CStr) -> Result<CUmodule> {
+    let mut log = [0u8; 4096];
+    let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+    let mut values = [log.as_mut_ptr().cast::<c_void>(), ptr::without_provenance_mut(log.len() - 1)];
+    let mut module = ptr::null_mut();
+    // SAFETY: the text ends with a nul, and there are two options and two values, which describe `log`.
+    let loaded = unsafe {
+        driver!(cuModuleLoadDataEx(&mut module, ptx.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr()))
+    };
+    loaded.map(|()| module).map_err(|error| {
+        let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
+        Error::Kernel { kernel, message: format!("{error}\n{log}").trim_end().to_owned() }
+    })
+}

@@ -1,0 +1,172 @@
+//! What a launch plan sees: one face over CUDA and the emulator, whether running or recording.
+
+use std::cell::RefCell;
+use std::ptr;
+use std::sync::Arc;
+
+use lanewise_simt::Entry;
+
+use super::gpu_scratch::{GpuScratch, Scratch};
+use super::graph::{Recording, Step};
+use super::stream::{Queue, Stream};
+use super::{Device, lock};
+use crate::{Error, Result};
+
+/// The sizes that launch shapes are chosen by.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Limits {
+    pub multiprocessors: u32,
+    pub shared_per_block: u32,
+    pub shared_per_multiprocessor: u32,
+    #[allow(dead_code, reason = "not every set of launch plans depends on it")]
+    pub l2_bytes: u32,
+}
+
+impl Limits {
+    /// An H100 with two multiprocessors.
+    const EMULATED: Self = Self {
+        multiprocessors: 2,
+        shared_per_block: 227 << 10,
+        shared_per_multiprocessor: 228 << 10,
+        l2_bytes: 50 << 20,
+    };
+
+    fn capped(self, cap: u32) -> Self {
+        // Cards with more than Turing's 64 KB set 1 KB aside for each block.
+        let reserved = if cap > 64 << 10 { 1 << 10 } else { 0 };
+        Self {
+            shared_per_block: self.shared_per_block.min(cap),
+            shared_per_multiprocessor: self.shared_per_multiprocessor.min(cap.saturating_add(reserved)),
+            ..self
+        }
+    }
+}
+
+/// A GPU for the length of one call.
+pub(crate) struct Gpu {
+    device: Device,
+    pool: Arc<GpuScratch>,
+    is_profiled: bool,
+    /// Where the work goes during a capture.
+    recording: Option<RefCell<Recording>>,
+}
+
+impl Gpu {
+    pub(super) fn new(device: &Device, pool: &Arc<GpuScratch>) -> Self {
+        Self {
+            device: device.clone(),
+            pool: pool.clone(),
+            is_profiled: lock(&device.shared.profile).is_some(),
+            recording: device.recorder.as_ref().map(|_| RefCell::default()),
+        }
+    }
+
+    pub(super) fn into_recording(self) -> Recording {
+        self.recording.unwrap_or_default().into_inner()
+    }
+
+    /// The card's limits, after any forced cap.
+    pub fn limits(&self) -> Limits {
+        let limits = self.device.stream().cuda().map_or(Limits::EMULATED, |stream| stream.context().card.limits);
+        self.device.shared.options.shared_memory_cap.map_or(limits, |cap| limits.capped(cap))
+    }
+
+    /// The value that a test or benchmark has forced on a named threshold.
+    pub fn tuning(&self, name: &str) -> Option<u64> {
+        self.device.shared.options.tuning.iter().find(|(other, _)| other == name).map(|&(_, value)| value)
+    }
+
+    /// Borrows memory from the stream's pool. A call takes all it needs before its first launch.
+    pub fn scratch(&self, bytes: usize) -> Result<Scratch> {
+        let scratch = self.pool.take(bytes)?;
+        if let Some(recording) = &self.recording {
+            recording.borrow_mut().named.push(scratch.block.clone());
+        }
+        Ok(scratch)
+    }
+
+    /// Queues a kernel, loading it on first use.
+    ///
+    /// # Safety
+    /// `args` is plain data, and what it addresses is the kernel's to use, as the kernel requires, until it has run.
+    pub unsafe fn launch<A: Copy + 'static>(
+        &self,
+        entry: Entry<A>,
+        blocks: u32,
+        shared_bytes: u32,
+        args: A,
+    ) -> Result<()> {
+        let (kernel, threads) = (entry.name, entry.threads);
+        let limit = self.limits().shared_per_block;
+        if shared_bytes > limit {
+            let message = format!("it needs {shared_bytes} bytes of shared memory, and a block may have {limit}");
+            return Err(Error::Kernel { kernel, message });
+        }
+        if blocks == 0 {
+            return Ok(());
+        }
+        let args = Plain(args);
+        match &self.device.stream().queue {
+            Queue::Cuda(stream) => {
+                let function = stream.context().function(kernel, self.device.shared.options.baseline_kernels_only)?;
+                self.queue(kernel, move |stream| {
+                    let stream = stream.cuda().expect("a GPU's work is replayed on that GPU");
+                    // SAFETY: `Entry<A>` says that the kernel takes one `A`; the rest is the caller's promise.
+                    unsafe { stream.launch(function, blocks, threads, shared_bytes, ptr::from_ref(args.get()).cast()) }
+                })
+            }
+            #[cfg(feature = "emulator")]
+            Queue::Emulator(emulator) => {
+                let (emulator, entry) = (emulator.clone(), Plain(entry));
+                self.queue(kernel, move |_| {
+                    // SAFETY: the caller's promise.
+                    unsafe { emulator.launch(*entry.get(), blocks, shared_bytes, *args.get()) }
+                        .map_err(|fault| Error::Kernel { kernel, message: fault.to_string() })
+                })
+            }
+            Queue::Cpu => unreachable!("the CPU has no `Gpu`"),
+        }
+    }
+
+    /// Queues the setting of every byte of a range.
+    ///
+    /// # Safety
+    /// The range is the caller's to write until the work has run.
+    pub unsafe fn fill(&self, address: u64, byte: u8, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        self.queue("fill", move |stream| unsafe { stream.fill(address, byte, bytes) })
+    }
+
+    /// Queues a copy.
+    ///
+    /// # Safety
+    /// The ranges are disjoint, and the caller's to write and read until the work has run.
+    pub unsafe fn copy(&self, to: u64, from: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        self.queue("copy", move |stream| unsafe { stream.copy(to, from, bytes) })
+    }
+
+    fn queue(&self, name: &'static str, step: impl Fn(&Stream) -> Result<()> + Send + Sync + 'static) -> Result<()> {
+        if let Some(recording) = &self.recording {
+            recording.borrow_mut().steps.push(Box::new(step) as Step);
+            return Ok(());
+        }
+        step(self.device.stream())?;
+        if self.is_profiled { self.device.mark(name) } else { Ok(()) }
+    }
+}
+
+/// A launch's arguments, which a graph carries between threads.
+struct Plain<T>(T);
+
+impl<T> Plain<T> {
+    /// A closure that named the field would capture it without the wrapper.
+    fn get(&self) -> &T {
+        &self.0
+    }
+}
+
+// SAFETY: it holds numbers, device addresses and function pointers, none of which belongs to a thread.
+unsafe impl<T> Send for Plain<T> {}
+// SAFETY: as above, and it is never changed.
+unsafe impl<T> Sync for Plain<T> {}

@@ -1,0 +1,148 @@
+//! Checks the arguments of a sort, and hands them to a device as a [`Job`].
+
+use std::ops::Range;
+
+use lanewise_kernels::order::Encoding;
+
+use super::job::{Column, Job, Output};
+use super::key::KeyType;
+use super::{Index, cpu, gpu};
+use crate::device::{Engine, Operand};
+use crate::{Device, Error, Result};
+
+/// Where the keys, or the values, come from and go.
+pub(super) enum Route<'a> {
+    InPlace(Operand<'a>),
+    Into(Operand<'a>, Operand<'a>),
+    /// In place, with spare room.
+    Double(Operand<'a>, Operand<'a>),
+}
+
+/// Makes a [`Column`] from the addresses of a route's two operands and the size of an item.
+type MakeColumn = fn(u64, u64, usize) -> Column;
+
+impl<'a> Route<'a> {
+    fn open(self) -> Result<([Operand<'a>; 2], MakeColumn)> {
+        let in_place: MakeColumn = |from, _, size| Column { from, to: from, spare: None, size };
+        let (first, second, column): (_, _, MakeColumn) = match self {
+            Self::InPlace(items) => {
+                let nothing = Operand::nothing(items.len);
+                (items, nothing, in_place)
+            }
+            Self::Into(from, to) => (from, to, |from, to, size| Column { from, to, spare: None, size }),
+            Self::Double(items, spare) => {
+                spare.check_apart_from(&items)?;
+                (items, spare, |from, spare, size| Column { from, to: from, spare: Some(spare), size })
+            }
+        };
+        second.check_len(first.len)?;
+        // An output that is exactly its input makes a sort in place.
+        if second.address != first.address {
+            second.check_apart_from(&first)?;
+        }
+        Ok(([first, second], column))
+    }
+}
+
+/// A sort whose options have been checked.
+pub(super) struct Request<'a> {
+    device: &'a Device,
+    key: KeyType,
+    descending: bool,
+    bits: Option<Range<u32>>,
+}
+
+impl<'a> Request<'a> {
+    pub fn new(device: &'a Device, key: KeyType, descending: bool, bits: Option<Range<u32>>) -> Result<Self> {
+        match bits {
+            Some(bits) if bits.start > bits.end || bits.end > key.bits => {
+                Err(Error::BitRange { bits, key_bits: key.bits })
+            }
+            _ => Ok(Self { device, key, descending, bits }),
+        }
+    }
+
+    pub fn keys(self, keys: Route<'_>) -> Result<()> {
+        let is_stable = self.bits.is_some() || !self.key.is_number;
+        let (keys, column) = keys.open()?;
+        self.submit_keys(keys, column, is_stable)
+    }
+
+    pub fn pairs(mut self, keys: Route<'_>, values: Route<'_>) -> Result<()> {
+        let ((keys, key_column), (values, value_column)) = (keys.open()?, values.open()?);
+        values[0].check_len(keys[0].len)?;
+        values.iter().try_for_each(|value| keys.iter().try_for_each(|key| value.check_apart_from(key)))?;
+        let (key_size, value_size) = (keys[0].item_size, values[0].item_size);
+        if value_size == 0 {
+            return self.submit_keys(keys, key_column, true);
+        }
+        keys.iter().try_for_each(|keys| self.check_aligned(keys))?;
+        self.forget_full_range();
+        let ([k0, k1], [v0, v1]) = (keys, values);
+        self.submit([k0, k1, v0, v1], move |[k0, k1, v0, v1]| Output::Pairs {
+            keys: key_column(k0, k1, key_size),
+            values: value_column(v0, v1, value_size),
+        })
+    }
+
+    pub fn indices(mut self, keys: Operand<'_>, indices: Operand<'_>) -> Result<()> {
+        indices.check_len(keys.len)?;
+        indices.check_apart_from(&keys)?;
+        self.check_aligned(&keys)?;
+        indices.check_aligned()?;
+        self.forget_full_range();
+        let (key_size, index_size) = (keys.item_size, indices.item_size);
+        self.submit([keys, indices], move |[keys, to]| Output::Indices { keys, key_size, to, index_size })
+    }
+
+    fn submit_keys(mut self, keys: [Operand<'_>; 2], column: MakeColumn, is_stable: bool) -> Result<()> {
+        keys.iter().try_for_each(|keys| self.check_aligned(keys))?;
+        let size = keys[0].item_size;
+        self.forget_full_range();
+        // A bare float with no bit range has its ties put in the order of their bits, so stability needs a range.
+        if is_stable && self.is_one_number(size) && matches!(self.key.fields[0].encoding, Encoding::Float { .. }) {
+            self.bits.get_or_insert(0..self.key.bits);
+        }
+        self.submit(keys, move |[first, second]| Output::Keys(column(first, second, size)))
+    }
+
+    fn forget_full_range(&mut self) {
+        self.bits.take_if(|bits| *bits == (0..self.key.bits));
+    }
+
+    fn is_one_number(&self, key_size: usize) -> bool {
+        self.key.fields[0].size == key_size
+    }
+
+    fn check_aligned(&self, keys: &Operand<'_>) -> Result<()> {
+        if self.is_one_number(keys.item_size) { keys.check_aligned() } else { Ok(()) }
+    }
+
+    /// The first operand is the keys.
+    fn submit<const N: usize>(
+        self,
+        operands: [Operand<'_>; N],
+        output: impl Fn([u64; N]) -> Output + Send + Sync + 'static,
+    ) -> Result<()> {
+        let Self { device, key: KeyType { fields, .. }, descending, bits } = self;
+        let len = operands[0].len;
+        device.submit(operands, move |engine, addresses| {
+            let job = Job { len, fields, descending, bits: bits.clone(), output: output(addresses) };
+            // SAFETY: lengths, alignment and overlap were checked, and `submit` keeps the addresses valid.
+            unsafe {
+                match engine {
+                    _ if len == 0 => Ok(()),
+                    Engine::Cpu(scratch) => cpu::sort(&job, scratch),
+                    Engine::Gpu(device) => gpu::sort(&job, device),
+                }
+            }
+        })
+    }
+}
+
+pub(super) fn check_index_type<I: Index>(len: usize) -> Result<()> {
+    if len.saturating_sub(1) as u64 <= I::GREATEST {
+        return Ok(());
+    }
+    Err(Error::IndexOverflow { argument: "indices", index_type: I::NAME, len })
+}
