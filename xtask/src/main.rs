@@ -1,6 +1,7 @@
 //! Development tasks, run as `cargo xtask TASK`.
 
 mod assemble;
+mod bundle;
 mod process;
 mod ptx;
 
@@ -14,9 +15,11 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 const USAGE: &str = "\
 usage: cargo xtask TASK
 
+  test [ARGUMENTS]   run every test, with the emulator; ARGUMENTS go to `cargo test`
   ptx [FILTER]       regenerate the committed PTX
   ptx --check        run the probes, compare fresh PTX with the committed, and assemble every module
   sass FILTER        print registers and spills on sm_90; leave PTX and SASS in target/sass
+  bundle [NAME...]   put the tests, the command and the benchmark in bundle/, for a machine with a GPU
 
 FILTER is a comma-separated list of parts of kernel names.
 LANEWISE_RUST_SRC names rust-src if rustup lacks it; LANEWISE_CUDA_BIN the folder of ptxas if the path lacks it.";
@@ -25,6 +28,8 @@ fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
     let outcome = match arguments[..] {
+        ["test", ref rest @ ..] => test(rest),
+        ["bundle", ref names @ ..] => bundle::bundle(names),
         ["ptx"] => ptx::generate(&Filter::ALL),
         ["ptx", "--check"] => ptx::check(),
         ["ptx", filter] if !filter.starts_with('-') => ptx::generate(&Filter::new(filter)),
@@ -45,6 +50,11 @@ fn main() -> ExitCode {
         },
         |()| ExitCode::SUCCESS,
     )
+}
+
+fn test(arguments: &[&str]) -> Result {
+    let features = "--features=lanewise/emulator,lanewise-simt/emulator";
+    process::run(process::cargo().args(["test", "--workspace", "--no-fail-fast", features]).args(arguments))
 }
 
 /// The root of the checkout.

@@ -1,15 +1,28 @@
 //! Running other programs.
 
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
 
-use crate::Result;
+use crate::{Result, root};
 
-/// Runs a program to its end and returns what it printed. A failure is an error that quotes it.
+/// The cargo that started us, at the root of the checkout, with its progress shown.
+pub fn cargo() -> Command {
+    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    cargo.current_dir(root()).stderr(Stdio::inherit());
+    cargo
+}
+
+/// Runs a program that prints to our own output.
+pub fn run(command: &mut Command) -> Result {
+    capture(command.stdout(Stdio::inherit()).stderr(Stdio::inherit())).map(drop)
+}
+
+/// Runs a program and returns what it printed. A failure is an error that quotes it.
 pub fn capture(command: &mut Command) -> Result<Output> {
     let program = command.get_program().display().to_string();
     let output = command.output().map_err(|cause| format!("cannot run {program}: {cause}"))?;
     if !output.status.success() {
-        return Err(format!("{program} failed ({})\n{}", output.status, String::from_utf8_lossy(&output.stderr)).into());
+        let message = format!("{program} failed ({})\n{}", output.status, String::from_utf8_lossy(&output.stderr));
+        return Err(message.trim_end().into());
     }
     Ok(output)
 }

@@ -1,0 +1,117 @@
+//! Gathers what a machine with a GPU and no Rust needs to test and time the library.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::process::{capture, cargo, run};
+use crate::{Result, root};
+
+/// Each package, and the kind of its targets that goes in.
+const PACKAGES: &[(&str, &str)] = &[("lanewise", "test"), ("lanewise-cli", "bin"), ("lanewise-bench-gpu", "bin")];
+
+/// The benchmark's peer library, which `bench/gpu/build-peer` leaves in `target`.
+const PEER: &str = "libcub_peer.so";
+const BENCHMARK: &str = "lanewise-bench-gpu";
+
+/// Small enough to send to a remote machine with every run.
+const MOST_BYTES: u64 = 55_000_000;
+
+struct Program {
+    package: &'static str,
+    kind: &'static str,
+    target: String,
+}
+
+impl Program {
+    fn file_name(&self) -> String {
+        if self.kind == "test" { format!("test-{}", self.target) } else { self.target.clone() }
+    }
+
+    fn is(&self, target: &Value) -> bool {
+        target["kind"][0] == self.kind && target["name"] == self.target
+    }
+}
+
+/// Fills `bundle/` with the programs whose file name contains one of `names`, or with all of them.
+pub fn bundle(names: &[&str]) -> Result {
+    let programs = select(programs()?, names)?;
+    let mut build = cargo();
+    build.args(["build", "--release", "--message-format=json-render-diagnostics"]);
+    for program in &programs {
+        build.args(["--package", program.package, &format!("--{}", program.kind), &program.target]);
+    }
+    let messages = capture(&mut build)?.stdout;
+    let messages: Vec<Value> = serde_json::Deserializer::from_slice(&messages).into_iter().flatten().collect();
+
+    let folder = root().join("bundle");
+    if folder.exists() {
+        fs::remove_dir_all(&folder)?;
+    }
+    fs::create_dir(&folder)?;
+    for program in &programs {
+        let of_program = messages.iter().filter(|message| program.is(&message["target"]));
+        let built = of_program.filter_map(|message| message["executable"].as_str()).next_back();
+        let built = built.ok_or_else(|| format!("cargo built no {}", program.file_name()))?;
+        run(Command::new("strip").arg("-o").arg(folder.join(program.file_name())).arg(built))?;
+    }
+    if programs.iter().any(|program| program.target == BENCHMARK) {
+        match root().join("target").join(PEER) {
+            peer if peer.exists() => drop(fs::copy(peer, folder.join(PEER))?),
+            _ => eprintln!("warning: the benchmark has no peer; bench/gpu/build-peer makes target/{PEER}"),
+        }
+    }
+    report(&folder)
+}
+
+fn programs() -> Result<Vec<Program>> {
+    let metadata = capture(cargo().args(["metadata", "--no-deps", "--format-version=1"]))?.stdout;
+    let metadata: Value = serde_json::from_slice(&metadata)?;
+    let mut programs = Vec::new();
+    for &(package, kind) in PACKAGES {
+        let targets = items(&metadata["packages"])
+            .filter(|found| found["name"] == package)
+            .flat_map(|found| items(&found["targets"]));
+        // A test that needs a feature, such as the emulator, is not one for a GPU.
+        for target in
+            targets.filter(|target| target["kind"][0] == kind && items(&target["required-features"]).len() == 0)
+        {
+            programs.extend(target["name"].as_str().map(|name| Program { package, kind, target: name.to_owned() }));
+        }
+    }
+    Ok(programs)
+}
+
+fn items(array: &Value) -> std::slice::Iter<'_, Value> {
+    array.as_array().map(|items| items.iter()).unwrap_or_default()
+}
+
+/// A name that is a whole file name selects only that file.
+fn select(mut programs: Vec<Program>, names: &[&str]) -> Result<Vec<Program>> {
+    let files: Vec<String> = programs.iter().map(Program::file_name).collect();
+    let selects =
+        |name: &str, file: &str| file == name || file.contains(name) && !files.iter().any(|other| other == name);
+    if let Some(name) = names.iter().find(|name| !files.iter().any(|file| selects(name, file))) {
+        return Err(format!("{name} matches none of {}", files.join(", ")).into());
+    }
+    programs.retain(|program| names.is_empty() || names.iter().any(|name| selects(name, &program.file_name())));
+    Ok(programs)
+}
+
+fn report(folder: &Path) -> Result {
+    let mut total = 0;
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let bytes = entry.metadata()?.len();
+        println!("{:6.1} MB  bundle/{}", bytes as f64 / 1e6, entry.file_name().display());
+        total += bytes;
+    }
+    if total > MOST_BYTES {
+        return Err(
+            format!("the bundle has {total} bytes, over {MOST_BYTES}: name only the programs that you need").into()
+        );
+    }
+    Ok(())
+}
