@@ -1,0 +1,144 @@
+//! The last step of a sort: a block puts one bucket in order.
+
+use bytemuck::Pod;
+use lanewise_simt::{Global, block, keep_rolled, sync_block, thread, unroll};
+
+use super::block::{BlockSort, Source, Staged, store};
+use super::merge::merge_runs;
+use super::ordinals::Ordinals;
+use super::split::span_of;
+use crate::word::Word;
+
+/// Keys, and the bytes of their values.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Columns<W> {
+    /// The keys.
+    pub keys: Global<W>,
+    /// The values, of 4 or 8 bytes each, or nothing.
+    pub values: Global<u8>,
+}
+
+impl<W> Columns<W> {
+    #[inline(always)]
+    pub(super) fn skip(self, items: u64, value_size: u32) -> Self {
+        Self { keys: self.keys.skip(items), values: self.values.skip(items * u64::from(value_size)) }
+    }
+}
+
+/// The arguments of a finish, which has a block for each bucket.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct FinishArgs<W> {
+    /// The order.
+    pub ordinals: Ordinals<W>,
+    /// The items. With no values here, each item's value is its index.
+    pub from: Columns<W>,
+    /// Where they go, which is `from` unless there is only one bucket and it fits.
+    pub to: Columns<W>,
+    /// Room for as many items, in case a bucket is longer than `capacity`.
+    pub spare: Columns<W>,
+    /// Where each bucket ends; empty if all the items are one bucket.
+    pub ends: Global<u64>,
+    /// The greatest ordinal that each bucket may hold.
+    pub bounds: Global<W>,
+    /// Each `1 << depth` buckets were split from one segment.
+    pub depth: u32,
+    /// The most items that shared memory holds.
+    pub capacity: u32,
+    /// 0, 4 or 8.
+    pub value_size: u32,
+    /// Zero if only the values are wanted.
+    pub keeps_keys: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Keys<W>(Global<W>, Ordinals<W>);
+
+impl<W: Word> Source<W> for Keys<W> {
+    #[inline(always)]
+    fn read(self, place: u32) -> W {
+        self.0.get(place)
+    }
+
+    #[inline(always)]
+    fn to_ordinals<const N: usize>(self, items: &mut [W; N]) {
+        self.1.map(items);
+    }
+}
+
+/// Sorts this block's bucket.
+#[inline(always)]
+pub fn finish<W: Word, const STABLE: bool, const THREADS: u32, const ITEMS: usize, const QUADS: usize>(
+    args: FinishArgs<W>,
+) {
+    let (mut begin, mut end, mut range) = (0, args.from.keys.len(), None);
+    if !args.ends.is_empty() {
+        let is_first = block() & ((1 << args.depth) - 1) == 0;
+        let low = if is_first { W::ZERO } else { args.bounds.get(block() - 1).wrapping_add(W::ONE) };
+        let high = args.bounds.get(block());
+        (begin, end) = span_of(args.ends, block());
+        if end - begin < 2 || low == high {
+            return;
+        }
+        // The outer buckets of a segment have a bound that says little about their keys.
+        range = (!is_first && high != W::MAX).then_some((low, high));
+    }
+    let value_size = if STABLE { args.value_size } else { 0 };
+    let sorter = BlockSort::<W, STABLE, THREADS, ITEMS, QUADS>::new(args.capacity, value_size.max(W::BITS / 8));
+    let is_long = end - begin > u64::from(args.capacity);
+
+    let mut at = begin;
+    loop {
+        keep_rolled();
+        let len = (end - at).min(u64::from(args.capacity)) as u32;
+        let (from, to) = (args.from.skip(at, value_size), args.to.skip(at, value_size));
+        if STABLE && !args.from.values.is_empty() && thread() * 128 < len * value_size {
+            from.values.prefetch(thread() * 128);
+        }
+        let sorted = sorter.sort(Keys(from.keys, args.ordinals), len, range);
+        if args.keeps_keys != 0 || is_long {
+            if !STABLE || args.ordinals.is_reversible() {
+                store::<W, THREADS>(to.keys, len, |place| args.ordinals.key(sorted.ordinals.get(place)));
+            } else {
+                sorter.permute(sorted, from.keys, to.keys, len);
+            }
+        }
+        match (value_size, args.from.values.is_empty()) {
+            (4, true) => store::<u32, THREADS>(to.values.cast(), len, |place| sorted.origins.get(place).into()),
+            (8, true) => store::<u64, THREADS>(to.values.cast(), len, |place| sorted.origins.get(place).into()),
+            (4, false) => sorter.permute::<u32>(sorted, from.values.cast(), to.values.cast(), len),
+            (8, false) => sorter.permute::<u64>(sorted, from.values.cast(), to.values.cast(), len),
+            _ => {}
+        }
+        if !is_long {
+            return;
+        }
+        sync_block();
+        at += u64::from(len);
+        if at == end {
+            let (runs, spare) = (args.to.skip(begin, value_size), args.spare.skip(begin, value_size));
+            return merge_runs::<W, THREADS>(runs, spare, end - begin, args.capacity, value_size, args.ordinals);
+        }
+    }
+}
+
+impl<W: Word, const STABLE: bool, const THREADS: u32, const ITEMS: usize, const QUADS: usize>
+    BlockSort<W, STABLE, THREADS, ITEMS, QUADS>
+{
+    /// Moves a column into sorted order through the stage, overwriting the sorted ordinals. `to` may be `from`.
+    #[inline(always)]
+    fn permute<T: Pod>(self, sorted: Staged<W, STABLE>, from: Global<T>, to: Global<T>, len: u32) {
+        let live = len.saturating_sub(thread()).div_ceil(THREADS);
+        let mut items = [T::zeroed(); ITEMS];
+        each_live!(i < ITEMS, live, { items[i] = from.skip(thread()).get_once(i as u32 * THREADS) });
+        sync_block();
+        unroll!(i < ITEMS, {
+            if (i as u32) < live {
+                Self::stage().skip(thread()).set(i as u32 * THREADS, items[i]);
+            }
+        });
+        sync_block();
+        store::<T, THREADS>(to, len, |place| Self::stage().get(sorted.origins.get(place).into()));
+    }
+}

@@ -1,0 +1,55 @@
+//! Bucket counters with a copy for each lane, in that lane's bank, so that no distribution of keys causes a conflict.
+
+use lanewise_simt::{Shared, lane, thread, unroll};
+
+use super::BUCKETS;
+use super::stage::{THREADS, own_bucket};
+
+/// Each thread of a bucket's pair sums and scans half of its 32 copies.
+#[derive(Clone, Copy)]
+pub struct LaneCounters(pub Shared<u32>);
+
+impl LaneCounters {
+    pub const BYTES: u32 = BUCKETS * 32 * 4;
+
+    #[inline(always)]
+    pub fn clear(self) {
+        unroll!(i < 4, { self.0.cast().skip(thread()).set(i as u32 * THREADS, [0u32; 4]) });
+    }
+
+    /// This lane's counter for `bucket`.
+    #[inline(always)]
+    pub fn of(self, bucket: u32) -> Shared<u32> {
+        self.0.skip(lane()).skip(32 * bucket)
+    }
+
+    /// Neighbouring pairs start at different quads, and so in different banks.
+    #[inline(always)]
+    fn own_quad(self, i: usize) -> Shared<[u32; 4]> {
+        self.0.cast().skip(4 * thread() + (own_bucket() + i as u32) % 4)
+    }
+
+    #[inline(always)]
+    pub fn own_total(self) -> u32 {
+        let mut total = 0;
+        unroll!(i < 4, {
+            let [a, b, c, d] = self.own_quad(i).get(0);
+            total += a + b + c + d;
+        });
+        total
+    }
+
+    /// Replaces this thread's counts by where their items start.
+    #[inline(always)]
+    pub fn set_starts(self, mut start: u32) {
+        unroll!(i < 4, { start = scan_quad(self.own_quad(i), start) });
+    }
+}
+
+/// Replaces four counts by their starts, and returns where the last ends.
+#[inline(always)]
+pub fn scan_quad(quad: Shared<[u32; 4]>, start: u32) -> u32 {
+    let [a, b, c, d] = quad.get(0);
+    quad.set(0, [start, start + a, start + a + b, start + a + b + c]);
+    start + a + b + c + d
+}

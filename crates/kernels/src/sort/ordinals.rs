@@ -1,0 +1,64 @@
+//! The numbers that a kernel compares in place of keys.
+
+use lanewise_simt::unroll;
+
+use crate::order::{Encoding, Images, Ranks};
+use crate::word::Word;
+
+/// Maps keys to their ranks in a stable sort, and to their images in a sort of bare keys.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Ordinals<W> {
+    ranks: Ranks<W>,
+    turn: W,
+    stable: u32,
+}
+
+impl<W: Word> Ordinals<W> {
+    /// For whole keys with no values.
+    pub fn bare(encoding: Encoding, descending: bool) -> Self {
+        let turn = Images::<W>::new(encoding, descending).turn;
+        Self { ranks: Ranks::new(encoding, descending, 0, W::BITS), turn, stable: 0 }
+    }
+
+    /// For a stable sort by bits `begin..end`.
+    pub fn stable(encoding: Encoding, descending: bool, begin: u32, end: u32) -> Self {
+        Self { ranks: Ranks::new(encoding, descending, begin, end), turn: W::ZERO, stable: 1 }
+    }
+
+    #[inline(always)]
+    fn images(self) -> Images<W> {
+        Images { negative: self.ranks.negative, flip: self.ranks.flip, turn: self.turn }
+    }
+
+    /// Maps a thread's keys at once, so that integers branch past the float arithmetic.
+    #[inline(always)]
+    pub(super) fn map<const N: usize>(self, keys: &mut [W; N]) {
+        if self.ranks.negative == W::ZERO {
+            unroll!(i < N, { keys[i] = (keys[i] ^ self.ranks.flip) & self.ranks.mask });
+        } else if self.stable != 0 {
+            unroll!(i < N, { keys[i] = self.ranks.rank(keys[i]) });
+        } else {
+            unroll!(i < N, { keys[i] = self.images().image(keys[i]) });
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn of(self, key: W) -> W {
+        let mut one = [key];
+        self.map(&mut one);
+        one[0]
+    }
+
+    /// Whether an ordinal holds all the bits of its key.
+    #[inline(always)]
+    pub(super) fn is_reversible(self) -> bool {
+        self.stable == 0 || (self.ranks.negative == W::ZERO && self.ranks.mask == W::MAX)
+    }
+
+    /// The key of an ordinal, if the map is reversible.
+    #[inline(always)]
+    pub(super) fn key(self, ordinal: W) -> W {
+        self.images().key(ordinal)
+    }
+}

@@ -1,0 +1,56 @@
+//! Block-wide reductions of words, built from the warp's 32-bit ones.
+
+use lanewise_simt::{Shared, lane, sync_block, unroll, warp, warp_min, warp_or};
+
+use crate::word::Word;
+
+/// The 32 bits of `word` that have `piece` such pieces below them.
+#[inline(always)]
+fn piece_of<W: Word>(word: W, piece: usize) -> u32 {
+    (word >> (32 * piece as u32)).low_u32()
+}
+
+#[inline(always)]
+fn least_in_warp<W: Word>(word: W) -> W {
+    let (mut least, mut running) = (W::ZERO, true);
+    unroll!(from_top < W::BITS.div_ceil(32), {
+        let piece = W::BITS.div_ceil(32) as usize - 1 - from_top;
+        let lowest = warp_min(if running { piece_of(word, piece) } else { u32::MAX });
+        running &= lowest == piece_of(word, piece);
+        least = least | W::from_word(lowest) << (32 * piece as u32);
+    });
+    least
+}
+
+#[inline(always)]
+fn union_in_warp<W: Word>(word: W) -> W {
+    let mut union = W::ZERO;
+    unroll!(piece < W::BITS.div_ceil(32), {
+        union = union | W::from_word(warp_or(piece_of(word, piece))) << (32 * piece as u32);
+    });
+    union
+}
+
+/// The block's least `low` and greatest `high`, through 64 words of scratch and one barrier.
+#[inline(always)]
+pub fn block_range<W: Word, const THREADS: u32>(low: W, high: W, scratch: Shared<W>) -> (W, W) {
+    let (low, inverse_high) = (least_in_warp(low), least_in_warp(!high));
+    if lane() == 0 {
+        scratch.set(warp(), low);
+        scratch.set(32 + warp(), inverse_high);
+    }
+    sync_block();
+    let from = lane() % (THREADS / 32);
+    (least_in_warp(scratch.get(from)), !least_in_warp(scratch.get(32 + from)))
+}
+
+/// The bits set in any thread's `word`, through 32 words of scratch and one barrier.
+#[inline(always)]
+pub fn block_union<W: Word, const THREADS: u32>(word: W, scratch: Shared<W>) -> W {
+    let union = union_in_warp(word);
+    if lane() == 0 {
+        scratch.set(warp(), union);
+    }
+    sync_block();
+    union_in_warp(scratch.get(lane() % (THREADS / 32)))
+}

@@ -1,0 +1,97 @@
+//! One level of a stable split: every segment is cut into up to 256 buckets, which are the next level's segments.
+//!
+//! [`sample`] chooses each segment's bounds, [`label`] notes and counts each key's bucket, and [`scatter`] moves the
+//! items. The last two give each block the same stretch of items, which segment boundaries cut into *pieces*.
+
+pub mod label;
+pub mod sample;
+pub mod scatter;
+
+use lanewise_simt::{Global, block, keep_rolled, sync_block_count, thread};
+
+/// The blocks whose counts are also added together, so that no block need read the counts of all the others.
+pub const BLOCKS_IN_TEAM: u32 = 16;
+
+/// What the kernels of a level share.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Level {
+    /// Each item's bucket within its segment.
+    pub labels: Global<u8>,
+    /// Where each segment ends; empty if there is only one.
+    pub ends: Global<u64>,
+    /// Where each bucket ends; written by this level.
+    pub bucket_ends: Global<u64>,
+    /// A row of bucket counts for each piece, numbered by its block plus its segment.
+    pub piece_counts: Global<u32>,
+    /// The same for each team's share of a segment. They start at zero.
+    pub team_counts: Global<u64>,
+    /// The items in each block's stretch: a multiple of 32, below 2^31.
+    pub share: u64,
+    /// A segment has `1 << depth` buckets.
+    pub depth: u32,
+}
+
+/// The part of a segment that lies in this block's stretch.
+#[derive(Clone, Copy)]
+struct Piece {
+    segment: u32,
+    begin: u64,
+    len: u32,
+}
+
+/// The begin and end of one of the spans that end at `ends`.
+#[inline(always)]
+pub(super) fn span_of(ends: Global<u64>, span: u32) -> (u64, u64) {
+    (if span == 0 { 0 } else { ends.get(span - 1) }, ends.get(span))
+}
+
+impl Level {
+    #[inline(always)]
+    fn segment(self, segment: u32) -> (u64, u64) {
+        if self.ends.is_empty() { (0, self.labels.len()) } else { span_of(self.ends, segment) }
+    }
+
+    /// The first and last block that work on the items `begin..end`.
+    #[inline(always)]
+    fn blocks_of(self, (begin, end): (u64, u64)) -> (u32, u32) {
+        ((begin / self.share) as u32, ((end - 1) / self.share) as u32)
+    }
+
+    #[inline(always)]
+    fn piece_row(self, block: u32, segment: u32) -> Global<u32> {
+        self.piece_counts.skip(u64::from(block + segment) << self.depth)
+    }
+
+    #[inline(always)]
+    fn team_row(self, team: u32, segment: u32) -> Global<u64> {
+        self.team_counts.skip(u64::from(team + segment) << self.depth)
+    }
+
+    /// Visits this block's pieces in order, with a barrier between them.
+    #[inline(always)]
+    fn each_piece<const THREADS: u32>(self, mut visit: impl FnMut(Piece)) {
+        let mut begin = u64::from(block()) * self.share;
+        let stretch_end = (begin + self.share).min(self.labels.len());
+        while begin < stretch_end {
+            keep_rolled();
+            let segment = self.segment_at::<THREADS>(begin);
+            let end = self.segment(segment).1.min(stretch_end);
+            visit(Piece { segment, begin, len: (end - begin) as u32 });
+            begin = end;
+        }
+    }
+
+    /// A search in which every thread tests one segment a round.
+    #[inline(always)]
+    fn segment_at<const THREADS: u32>(self, index: u64) -> u32 {
+        let (mut first, mut count) = (0, self.ends.len() as u32);
+        while count > 1 {
+            keep_rolled();
+            count = count.div_ceil(THREADS);
+            let probe = first + (thread() + 1) * count - 1;
+            first += count * sync_block_count(probe < self.ends.len() as u32 && self.ends.get(probe) <= index);
+        }
+        first
+    }
+}

@@ -1,0 +1,212 @@
+//! Moving labelled items to their buckets, in order.
+
+use bytemuck::Pod;
+use lanewise_simt::{Global, Shared, block, block_exclusive_sum, bulk, keep_rolled, shuffle_xor, sync_block, unroll};
+
+use super::{BLOCKS_IN_TEAM, Level, Piece};
+use crate::sort::ranker::{Ranker, Stripes};
+use crate::sort::stage::{self, Region, Run, Stage, THREADS, own_bucket, own_half};
+
+/// Two scans' scratch, then the ranker.
+const FIXED_BYTES: u32 = 256 + Ranker::<THREADS>::BYTES;
+
+/// The arguments of a scatter. It only moves items, so it takes every column as bytes.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct ScatterArgs {
+    /// The keys.
+    pub keys: Global<u8>,
+    /// The values; if empty, each item's value is its index.
+    pub values: Global<u8>,
+    /// Where the keys go; empty if they are not wanted.
+    pub keys_to: Global<u8>,
+    /// Where the values go.
+    pub values_to: Global<u8>,
+    /// The level.
+    pub level: Level,
+    /// The items staged at once: a multiple of 32, and at most [`Footprint::most_items`].
+    pub tile: u32,
+    /// Nonzero if both destinations start on a 16-byte boundary.
+    pub is_aligned: u32,
+}
+
+/// What a scatter carries beside its keys.
+pub trait Value: Pod {
+    /// The value that stands for the item at `index`.
+    fn from_index(index: u64) -> Self;
+}
+
+impl Value for () {
+    #[inline(always)]
+    fn from_index(_: u64) {}
+}
+
+impl Value for u32 {
+    #[inline(always)]
+    fn from_index(index: u64) -> Self {
+        index as u32
+    }
+}
+
+impl Value for u64 {
+    #[inline(always)]
+    fn from_index(index: u64) -> Self {
+        index
+    }
+}
+
+/// The shared memory of a scatter, for a launch plan to size it by.
+#[derive(Clone, Copy, Debug)]
+pub struct Footprint {
+    /// The most items that the threads' registers hold.
+    pub most_items: u32,
+    item_bytes: u32,
+    half: usize,
+}
+
+impl Footprint {
+    /// That of [`scatter`] with the same parameters.
+    pub const fn of<K, V, const ITEMS: usize, const HALF: usize>() -> Self {
+        Self { most_items: THREADS * ITEMS as u32, item_bytes: (size_of::<K>() + size_of::<V>()) as u32, half: HALF }
+    }
+
+    /// The shared memory for tiles of `tile` items.
+    pub fn bytes(self, tile: u32) -> u32 {
+        FIXED_BYTES + stage::slots(tile, self.half) * self.item_bytes
+    }
+
+    /// The longest tile that fits in `bytes` of shared memory.
+    pub fn tile(self, bytes: u32) -> u32 {
+        (bytes.saturating_sub(self.bytes(0)) / self.item_bytes / 32 * 32).min(self.most_items)
+    }
+}
+
+/// Where this piece's items of this thread's bucket go. A segment's first piece also records where its buckets end.
+#[inline(always)]
+fn first_index(level: Level, piece: Piece) -> u64 {
+    let (segment, bucket) = (level.segment(piece.segment), own_bucket());
+    let (first_block, last_block) = level.blocks_of(segment);
+    let (own_team, is_used) = (block() / BLOCKS_IN_TEAM, bucket < 1 << level.depth);
+    let (mut total, mut earlier) = (0, 0);
+    if is_used {
+        let mut team = first_block / BLOCKS_IN_TEAM + own_half();
+        while team <= last_block / BLOCKS_IN_TEAM {
+            let count = level.team_row(team, piece.segment).get(bucket);
+            total += count;
+            earlier += if team < own_team { count } else { 0 };
+            team += 2;
+        }
+        let mut other = first_block.max(own_team * BLOCKS_IN_TEAM) + own_half();
+        while other < block() {
+            earlier += u64::from(level.piece_row(other, piece.segment).get(bucket));
+            other += 2;
+        }
+    }
+    (total, earlier) = (total + shuffle_xor(total, 1), earlier + shuffle_xor(earlier, 1));
+    // A 64-bit scan as two of 24 bits each.
+    let scanned = if own_half() == 1 { total } else { 0 };
+    let (low, _) = block_exclusive_sum::<THREADS>(scanned as u32 & 0xff_ffff, Shared::at_byte(0));
+    let (high, _) = block_exclusive_sum::<THREADS>((scanned >> 24) as u32, Shared::at_byte(128));
+    let start = segment.0 + u64::from(low) + (u64::from(high) << 24);
+    if is_used && own_half() == 0 && block() == first_block {
+        level.bucket_ends.set((u64::from(piece.segment) << level.depth) + u64::from(bucket), start + total);
+    }
+    start + earlier
+}
+
+/// A thread's items of one tile.
+struct Tile<K, V, const ITEMS: usize> {
+    stripes: Stripes,
+    keys: [K; ITEMS],
+    values: [V; ITEMS],
+    /// The label in the low byte; ranking adds the rank above it.
+    tags: [u32; ITEMS],
+}
+
+impl<K: Pod, V: Value, const ITEMS: usize> Tile<K, V, ITEMS> {
+    #[inline(always)]
+    fn load(args: ScatterArgs, begin: u64, len: u32) -> Self {
+        let stripes = Stripes::new::<THREADS>(len);
+        let mut tile = Self { stripes, keys: [K::zeroed(); ITEMS], values: [V::zeroed(); ITEMS], tags: [0; ITEMS] };
+        let first = begin + u64::from(stripes.first);
+        load_stripes(args.level.labels.skip(first), stripes, &mut tile.tags, u32::from);
+        load_stripes(args.keys.cast().skip(first), stripes, &mut tile.keys, |key| key);
+        if const { size_of::<V>() != 0 } {
+            if args.values.is_empty() {
+                unroll!(i < ITEMS, { tile.values[i] = V::from_index(first + 32 * i as u64) });
+            } else {
+                load_stripes(args.values.cast().skip(first), stripes, &mut tile.values, |value| value);
+            }
+        }
+        tile
+    }
+}
+
+#[inline(always)]
+fn load_stripes<T: Pod, U, const N: usize>(from: Global<T>, stripes: Stripes, to: &mut [U; N], widen: impl Fn(T) -> U) {
+    unroll!(i < N, {
+        if (i as u32) < stripes.live {
+            to[i] = widen(from.get(32 * i as u32));
+        }
+    });
+}
+
+/// Moves the items of this block's pieces, in groups of `2 * HALF`.
+#[inline(always)]
+pub fn scatter<K: Pod, V: Value, const ITEMS: usize, const HALF: usize>(args: ScatterArgs) {
+    let group = Stage::<K, HALF>::GROUP;
+    let ranker = Ranker::<THREADS>(Shared::at_byte(256));
+    let keys = Stage::<K, HALF> { items: Shared::at_byte(FIXED_BYTES), to: args.keys_to.cast() };
+    let values = Stage::<V, HALF> { items: keys.items.skip(stage::slots(args.tile, HALF)).cast(), to: args.values_to.cast() };
+    args.level.each_piece::<THREADS>(
+        #[inline(always)]
+        |piece: Piece| {
+            let first = first_index(args.level, piece);
+            // The first group begins with places that belong to an earlier piece: carried like items, but not written.
+            let mut foreign = first as u32 % group;
+            let (mut index, mut carried, mut carried_slot) = (first - u64::from(foreign), foreign, 0);
+            let (mut begin, mut left) = (piece.begin, piece.len);
+            let mut tile = Tile::<K, V, ITEMS>::load(args, begin, left.min(args.tile));
+            while left != 0 {
+                keep_rolled();
+                let stripes = tile.stripes;
+                ranker.clear();
+                each_live!(i < ITEMS, stripes.rounds, {
+                    tile.tags[i] += ranker.rank(tile.tags[i], (i as u32) < stripes.live) << 8;
+                });
+                sync_block();
+
+                let carry = (keys.lift(carried_slot), values.lift(carried_slot));
+                let region = Region::lay_out(carried, ranker.scanned_total(), group, Shared::at_byte(0));
+                if carried != 0 {
+                    keys.put(region.slot, carry.0);
+                    values.put(region.slot, carry.1);
+                }
+                ranker.set_starts(region.own_slot);
+                sync_block();
+
+                each_live!(i < ITEMS, stripes.live, {
+                    let slot = ranker.start(tile.tags[i] & 0xff) + (tile.tags[i] >> 8);
+                    keys.items.set(slot, tile.keys[i]);
+                    values.items.set(slot, tile.values[i]);
+                });
+                bulk::publish();
+                (begin, left) = (begin + u64::from(args.tile), left.saturating_sub(args.tile));
+                tile = Tile::load(args, begin, left.min(args.tile));
+                sync_block();
+
+                let written = if left == 0 { region.len } else { region.len / group * group };
+                let run = Run { slot: region.slot, index, from: foreign.min(written), to: written };
+                if !args.keys_to.is_empty() {
+                    keys.write(run, args.is_aligned != 0);
+                }
+                values.write(run, args.is_aligned != 0);
+                bulk::commit();
+                (index, foreign) = (index + u64::from(written), foreign - run.from);
+                carried = region.len - written;
+                carried_slot = if carried == 0 { 0 } else { region.slot + written };
+            }
+        },
+    );
+    bulk::wait_until_read();
+}
