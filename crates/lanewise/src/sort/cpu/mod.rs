@@ -1,93 +1,55 @@
-//! The sort on the CPU.
+//! Hands a job to the sorts of `lanewise-cpu`.
 
-use std::{ptr, slice};
+use std::ptr;
 
-use lanewise_kernels::order::{Images, Ranks};
-use lanewise_kernels::word::Word;
+use lanewise_cpu::sort::{self as cpu, Order, OutOfMemory, Sorter};
 
 use super::job::{Column, Field, Job, Output};
-use crate::Result;
 use crate::device::host_scratch::HostScratch;
-
-macro_rules! by_width {
-    ($size:expr, $function:ident $arguments:tt) => {
-        match $size {
-            1 => $function::<u8> $arguments,
-            2 => $function::<u16> $arguments,
-            4 => $function::<u32> $arguments,
-            8 => $function::<u64> $arguments,
-            _ => $function::<u128> $arguments,
-        }
-    };
-}
+use crate::{Error, Result};
 
 /// Runs `job` to its end.
 ///
 /// # Safety
 /// The job's addresses are host memory that nothing else uses during the call.
+#[inline]
 pub(crate) unsafe fn sort(job: &Job, scratch: &HostScratch) -> Result<()> {
-    let (keys, key_size, columns) = match job.output {
-        Output::Keys(keys) if job.bits.is_none() && job.fields.len() == 1 && job.fields[0].size == keys.size => {
-            // SAFETY: the caller's promise.
-            unsafe { by_width!(keys.size, sort_bare(job, keys)) };
-            return Ok(());
-        }
-        Output::Keys(keys) => (keys.from, keys.size, [Some(keys), None]),
-        Output::Pairs { keys, values } => (keys.from, keys.size, [Some(keys), Some(values)]),
-        Output::Indices { keys, key_size, .. } => (keys, key_size, [None, None]),
+    let mut loan = None;
+    let lend = &mut |requested| match scratch.take(requested) {
+        Ok(taken) => Ok(loan.insert(taken).start()),
+        Err(_) => Err(OutOfMemory { requested }),
     };
-    let widest = columns.iter().flatten().map(|column| column.size).max().unwrap_or(0);
-    let loan = scratch.take(job.len * (8 + widest))?;
-    // SAFETY: the loan holds the order and then one column; every index is below the job's length.
-    unsafe {
-        let order = loan.start().cast::<u64>();
-        (0..job.len).for_each(|i| order.add(i).write(i as u64));
-        let order = slice::from_raw_parts_mut(order, job.len);
-        order.sort_unstable_by(|&a, &b| {
-            let key = |i: u64| ranks(job, (keys + i * key_size as u64) as *const u8);
-            key(a).cmp(key(b)).then(a.cmp(&b))
-        });
-        let moved = loan.start().add(job.len * 8);
-        for Column { from, to, size, .. } in columns.into_iter().flatten() {
-            for (place, &i) in order.iter().enumerate() {
-                ptr::copy_nonoverlapping((from as *const u8).add(i as usize * size), moved.add(place * size), size);
-            }
-            ptr::copy_nonoverlapping(moved, to as *mut u8, job.len * size);
+    let outcome = match (job.output, job.fields, &job.bits) {
+        // SAFETY: the caller's promise, and a key that is one number is aligned.
+        (Output::Keys(keys), [field], None) if field.size == keys.size => unsafe {
+            Sorter::new().keys(job.len, &column(keys), field.encoding, job.descending, lend)
+        },
+        // SAFETY: the caller's promise.
+        _ => unsafe { sort_stably(job, lend) },
+    };
+    outcome.map_err(|OutOfMemory { requested }| Error::OutOfMemory { requested })
+}
+
+unsafe fn sort_stably(job: &Job, scratch: cpu::Scratch) -> std::result::Result<(), OutOfMemory> {
+    let fields = job.fields.iter().map(|&Field { offset, size, encoding }| cpu::Field { offset, size, encoding });
+    let order = Order::new(fields, job.descending, job.bits.clone());
+    let output = match job.output {
+        Output::Keys(keys) => cpu::Output::Keys(column(keys)),
+        Output::Pairs { keys, values } => cpu::Output::Pairs(column(keys), column(values)),
+        Output::Indices { keys, key_size, to, index_size } => {
+            cpu::Output::Indices { keys: pointer(keys), key_size, to: pointer(to), index_size }
         }
-        if let Output::Indices { to, index_size, .. } = job.output {
-            for (place, &i) in order.iter().enumerate() {
-                match index_size {
-                    4 => (to as *mut u32).add(place).write_unaligned(i as u32),
-                    _ => (to as *mut u64).add(place).write_unaligned(i),
-                }
-            }
-        }
-    }
-    Ok(())
+    };
+    // SAFETY: the caller's promise, and the job has passed every check.
+    unsafe { Sorter::new().stable(job.len, &order, output, scratch) }
 }
 
-unsafe fn sort_bare<W: Word>(job: &Job, keys: Column) {
-    let images = Images::<W>::new(job.fields[0].encoding, job.descending);
-    // SAFETY: both addresses hold the job's aligned keys.
-    unsafe {
-        ptr::copy(keys.from as *const W, keys.to as *mut W, job.len);
-        slice::from_raw_parts_mut(keys.to as *mut W, job.len).sort_unstable_by_key(|&key| images.image(key));
-    }
+#[inline]
+fn column(Column { from, to, spare, size }: Column) -> cpu::Column {
+    cpu::Column { from: pointer(from), to: pointer(to), spare: spare.map(pointer), size }
 }
 
-unsafe fn ranks(job: &Job, key: *const u8) -> impl Iterator<Item = u128> {
-    let mut below: u32 = job.fields.iter().map(|field| field.size as u32 * 8).sum();
-    let bits = job.bits.clone().unwrap_or(0..below);
-    job.fields.iter().map(move |field| {
-        below -= field.size as u32 * 8;
-        let (begin, end) = (bits.start.saturating_sub(below), bits.end.saturating_sub(below));
-        // SAFETY: the field lies inside the key.
-        unsafe { by_width!(field.size, rank(key, field, job.descending, begin, end)) }
-    })
-}
-
-unsafe fn rank<W: Word>(key: *const u8, field: &Field, descending: bool, begin: u32, end: u32) -> u128 {
-    // SAFETY: the field lies inside the key.
-    let bits = unsafe { key.add(field.offset).cast::<W>().read_unaligned() };
-    Ranks::<W>::new(field.encoding, descending, begin, end).rank(bits).widen()
+#[inline]
+fn pointer(address: u64) -> *mut u8 {
+    ptr::with_exposed_provenance_mut(address as usize)
 }

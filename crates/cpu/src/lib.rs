@@ -1,0 +1,8 @@
+//! The CPU algorithms behind `lanewise`, on raw memory. Programs call them through `lanewise::Device::cpu()`.
+//!
+//! They have a crate of their own because they take long to compile and are slow unless fully optimised.
+
+mod pointer;
+pub mod sort;
+mod threads;
+mod vector;
