@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use lanewise::samples::{Shape, vector};
+use lanewise::samples::{Number, Shape, fill, vector};
+use lanewise::{Device, bf16, f16};
 
 const LEN: usize = 100_000;
 
@@ -24,6 +25,30 @@ fn every_shape_is_made_at_every_width_and_small_length() {
             assert_eq!(vector::<i16>(len, shape, 1).len(), len);
             assert_eq!(vector::<u128>(len, shape, 1).len(), len);
             assert_eq!(vector::<i128>(len, shape, 1).len(), len);
+        }
+    }
+}
+
+fn check_fill<T: Number>(device: &Device, shape: Shape) {
+    for len in [0, 5001] {
+        let mut keys = device.zeroed::<T>(len + 2).unwrap();
+        fill(device, &mut keys.slice_mut(1..=len), shape, 2).unwrap();
+        let expected = [vec![T::zeroed()], vector(len, shape, 2), vec![T::zeroed()]].concat();
+        let bytes = bytemuck::cast_slice::<T, u8>;
+        assert!(bytes(&keys.to_vec().unwrap()) == bytes(&expected), "{shape} on {device}");
+    }
+}
+
+#[test]
+fn every_device_makes_the_same_keys() {
+    for device in [Device::cpu(), Device::emulator(), Device::auto().unwrap()] {
+        for &shape in Shape::ALL {
+            check_fill::<i8>(&device, shape);
+            check_fill::<f16>(&device, shape);
+            check_fill::<f32>(&device, shape);
+            check_fill::<f64>(&device, shape);
+            check_fill::<u64>(&device, shape);
+            check_fill::<i128>(&device, shape);
         }
     }
 }
@@ -85,6 +110,8 @@ fn ordered_shapes_are_in_the_order_of_their_type() {
 fn only_special_values_are_not_finite() {
     for &shape in Shape::ALL {
         let finite = shape != Shape::SpecialValues;
+        assert_eq!(vector::<f16>(10_000, shape, 8).iter().all(|key| key.is_finite()), finite, "{shape}");
+        assert_eq!(vector::<bf16>(10_000, shape, 8).iter().all(|key| key.is_finite()), finite, "{shape}");
         assert_eq!(vector::<f32>(10_000, shape, 8).iter().all(|key| key.is_finite()), finite, "{shape}");
         assert_eq!(vector::<f64>(10_000, shape, 8).iter().all(|key| key.is_finite()), finite, "{shape}");
     }

@@ -1,9 +1,11 @@
 //! Sample inputs for tests and benchmarks. Each key is a function of its index, and the same on every device.
 
+mod fill;
 mod format;
 mod random;
 mod shape;
 
+pub use fill::{FillArgs, SampleFill};
 use format::Format;
 use random::Random;
 pub use shape::Shape;
