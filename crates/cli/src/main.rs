@@ -1,0 +1,76 @@
+//! The `lanewise` command. It converts files and arguments, and leaves all sorting to the library.
+
+mod bench;
+mod dtype;
+mod input;
+mod items;
+mod npy;
+mod output;
+mod progress;
+mod sort;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Parser};
+use lanewise::Device;
+
+/// Sorts numbers on an NVIDIA GPU, or on all cores of the CPU.
+#[derive(Parser)]
+#[command(name = "lanewise", version)]
+enum Command {
+    /// Sort an .npy or raw binary file along its last axis, as numpy.sort does
+    Sort(sort::Options),
+    /// Write the indices that would sort a file, with ties in their input order
+    Argsort {
+        #[command(flatten)]
+        options: sort::Options,
+        /// The type of the indices
+        #[arg(long, value_name = "TYPE", default_value = "int64")]
+        index_dtype: sort::IndexType,
+    },
+    /// List the devices, and say why a GPU cannot be used
+    Devices,
+    /// Sort generated data, check the results and print the times
+    Bench(bench::Options),
+}
+
+#[derive(Args)]
+struct DeviceOption {
+    /// auto, cpu, cuda or cuda:N; auto is $LANEWISE_DEVICE, else the first usable GPU, else the CPU
+    #[arg(long, default_value = "auto")]
+    device: String,
+}
+
+impl DeviceOption {
+    fn open(&self) -> lanewise::Result<Device> {
+        Device::named(&self.device)
+    }
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Sort(options) => sort::run(&options, None),
+        Command::Argsort { options, index_dtype } => sort::run(&options, Some(index_dtype)),
+        Command::Devices => list_devices(),
+        Command::Bench(options) => bench::run(&options),
+    };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    // A reader such as `head` that has seen enough needs no message.
+    if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+        eprintln!("error: {error:#}");
+    }
+    ExitCode::FAILURE
+}
+
+fn list_devices() -> Result<()> {
+    let mut stdout = io::stdout();
+    for found in Device::survey() {
+        let problem = found.problem.map(|problem| format!("cannot be used: {problem}"));
+        let facts: Vec<String> =
+            [found.description].into_iter().filter(|text| !text.is_empty()).chain(problem).collect();
+        writeln!(stdout, "{:9} {}", found.name, facts.join("; "))?;
+    }
+    Ok(writeln!(stdout, "\nWithout --device, commands run on {}.", Device::auto()?)?)
+}
