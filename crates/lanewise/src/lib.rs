@@ -23,3 +23,7 @@ pub use half::{bf16, f16};
 pub use sort::SMALL_THRESHOLDS;
 pub use sort::{DoubleBuffer, Fields, Index, Key, MAX_ITEM_BYTES, Sorter, Tuple2, Tuple3, Tuple4};
 pub use {bytemuck, cudarc};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;
