@@ -1,15 +1,20 @@
 //! Measures one row: makes its input, times the peer and each variant, and compares their outputs.
 
+use std::collections::HashMap;
 use std::num::NonZeroUsize;
+use std::thread;
 
 use anyhow::Result;
 use lanewise::samples::Shape;
-use lanewise::{Buffer, Device};
+use lanewise::{Buffer, Device, Error};
 
 use crate::calls;
 use crate::peer::{Columns, Difference, Peer};
-use crate::report::Timing;
+use crate::report::{Outcome, Timing};
 use crate::rows::{Call, Number, Row};
+
+/// Long enough to need the kernels of any longer sort, and short enough for every type to hold scratch at once.
+const MAX_REHEARSED_LEN: usize = 1 << 26;
 
 /// Memory for the keys and values of the largest row.
 struct Table {
@@ -60,18 +65,45 @@ impl<'a> Bench<'a> {
         Ok(Self { variants, peer, input, ours, peers, peer_scratch: device.zeroed(scratch_bytes)?, runs, profile })
     }
 
-    /// The peer's milliseconds, and how each variant did.
-    pub fn measure(&self, row: &Row, seed: u64) -> Result<(Option<f64>, Vec<Result<Timing>>)> {
+    /// Has the driver compile the rows' kernels on many cores, by recording each sort and running none.
+    pub fn load_kernels(&self, rows: &[Row]) {
+        let mut by_call = HashMap::<Call, Vec<Row>>::new();
+        for row in rows {
+            by_call.entry(row.call).or_default().push(Row { len: row.len.min(MAX_REHEARSED_LEN), ..*row });
+        }
+        let (device, from, to) = (&self.variants[0], self.input.columns(), self.ours.columns());
+        let rehearse = |row: &Row| {
+            device.new_stream()?.capture(|recorder| {
+                // SAFETY: the recording is abandoned, so the columns are never touched.
+                unsafe { calls::sort(recorder, row, from, to) }?;
+                Err(Error::Capture { what: "a rehearsal" })
+            })
+        };
+        thread::scope(|scope| {
+            let rehearse_all = |rows: &Vec<Row>| rows.iter().for_each(|row| drop(rehearse(row)));
+            let threads: Vec<_> = by_call.values().map(|rows| scope.spawn(move || rehearse_all(rows))).collect();
+            // A sort that fails or panics here does so again, and is reported, when its row is measured.
+            threads.into_iter().for_each(|thread| drop(thread.join()));
+        });
+    }
+
+    pub fn measure(&self, row: &Row, seed: u64) -> Outcome {
+        let outcome = self.time_all(row, seed).unwrap_or_else(|error| Outcome::failed(&error));
+        Outcome { is_fatal: self.variants.iter().any(|device| device.synchronize().is_err()), ..outcome }
+    }
+
+    fn time_all(&self, row: &Row, seed: u64) -> Result<Outcome> {
         assert!(row.key_bytes() <= self.input.keys.len() && row.value_bytes() <= self.input.values.len());
         self.fill(&self.input, row, row.shape, seed)?;
         let peer_ms = self.peer.map(|peer| self.time_peer(peer, row)).transpose()?;
-        Ok((peer_ms, self.variants.iter().map(|device| self.time_ours(device, row, seed)).collect()))
+        let time = |device| self.time_ours(device, row, seed).map_err(|error| format!("{error:#}"));
+        Ok(Outcome { peer_ms, variants: self.variants.iter().map(time).collect(), is_fatal: false })
     }
 
     /// Values are random, so that an unstable sort shows.
     fn fill(&self, table: &Table, row: &Row, shape: Shape, seed: u64) -> lanewise::Result<()> {
         let (device, Columns { keys, values }) = (&self.variants[0], table.columns());
-        // SAFETY: `measure` checked that the row fits.
+        // SAFETY: `time_all` checked that the row fits.
         unsafe {
             calls::fill(device, keys, row.call.key(), row.len, shape, seed)?;
             if let Some(value) = row.call.value() {
@@ -103,6 +135,7 @@ impl<'a> Bench<'a> {
         let scratch = device.scratch_usage().peak as f64 / (row.key_bytes() + row.value_bytes()) as f64;
         let mismatch = self.mismatch(row)?;
         let kernels = if self.profile { device.profile(sort)? } else { Vec::new() };
+        let kernels = kernels.into_iter().map(|(name, ms)| (name.to_owned(), ms)).collect();
         if self.variants.len() > 1 {
             // Each variant has a pool of its own, and together they could fill the card.
             device.trim()?;

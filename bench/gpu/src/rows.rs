@@ -8,7 +8,7 @@ use lanewise::samples::Shape::{self, *};
 use Number::*;
 
 /// The type of a key or a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Number {
     U8,
     U16,
@@ -44,7 +44,7 @@ impl Number {
 }
 
 /// A sort call, with the types of its keys and values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Call {
     Keys(Number),
     Pairs(Number, Number),
