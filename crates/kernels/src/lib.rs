@@ -3,4 +3,5 @@
 
 pub mod order;
 pub mod samples;
+pub mod sort;
 pub mod word;

@@ -1,6 +1,6 @@
 //! Block-wide reductions of words, built from the warp's 32-bit ones.
 
-use lanewise_simt::{Shared, lane, sync_block, unroll, warp, warp_min, warp_or};
+use lanewise_simt::{Shared, block_exclusive_sum, lane, sync_block, unroll, warp, warp_min, warp_or};
 
 use crate::word::Word;
 
@@ -53,4 +53,13 @@ pub fn block_union<W: Word, const THREADS: u32>(word: W, scratch: Shared<W>) -> 
     }
     sync_block();
     union_in_warp(scratch.get(lane() % (THREADS / 32)))
+}
+
+/// [`block_exclusive_sum`] of numbers whose total is below 2^56, through 64 words of scratch.
+#[inline(always)]
+pub fn block_exclusive_wide_sum<const THREADS: u32>(x: u64, scratch: Shared<u32>) -> (u64, u64) {
+    // At most 256 threads bring a number, so their low 24 bits cannot overflow.
+    let low = block_exclusive_sum::<THREADS>(x as u32 & 0xff_ffff, scratch);
+    let high = block_exclusive_sum::<THREADS>((x >> 24) as u32, scratch.skip(32));
+    (u64::from(low.0) + (u64::from(high.0) << 24), u64::from(low.1) + (u64::from(high.1) << 24))
 }

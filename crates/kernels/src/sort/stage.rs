@@ -5,7 +5,9 @@
 //! of neighbouring threads looks after each bucket.
 
 use bytemuck::Pod;
-use lanewise_simt::{Global, HAS_BULK_COPY, Shared, block_exclusive_sum, bulk, keep_rolled, lane, shuffle, shuffle_xor, thread};
+use lanewise_simt::{
+    Global, HAS_BULK_COPY, Shared, block_exclusive_sum, bulk, keep_rolled, lane, shuffle, shuffle_xor, thread,
+};
 
 use super::BUCKETS;
 
@@ -127,7 +129,8 @@ impl Region {
         let len = carried + counted + shuffle_xor(counted, 1);
         let is_second = own_half() == 1;
         bulk::wait_until_read();
-        let (slot, _) = block_exclusive_sum::<THREADS>(if is_second { len.next_multiple_of(group) } else { 0 }, scratch);
+        let (slot, _) =
+            block_exclusive_sum::<THREADS>(if is_second { len.next_multiple_of(group) } else { 0 }, scratch);
         Self { slot, len, own_slot: slot + if is_second { len - counted } else { carried } }
     }
 }

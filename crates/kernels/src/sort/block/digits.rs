@@ -55,7 +55,9 @@ impl<W: Word, const STABLE: bool, const THREADS: u32, const ITEMS: usize, const 
 
             let ranker = Ranker::<THREADS>(Shared::at_byte(SCRATCH_BYTES));
             ranker.clear();
-            each_live!(i < ITEMS, stripes.rounds, { tags[i] += ranker.rank(digit(items[i]), (i as u32) < stripes.live) });
+            each_live!(i < ITEMS, stripes.rounds, {
+                tags[i] += ranker.rank(digit(items[i]), (i as u32) < stripes.live)
+            });
             sync_block();
             ranker.set_starts(block_exclusive_sum::<THREADS>(ranker.scanned_total(), Self::scan_scratch()).0);
             sync_block();

@@ -63,7 +63,9 @@ impl<W: Word> Tree<W> {
         unroll!(i < N, { offsets[i] = descend(ROW_BYTES + copy, ordinals[i] > root) });
         for _ in 1..self.depth {
             keep_rolled();
-            unroll!(i < N, { offsets[i] = descend(offsets[i], ordinals[i] > self.nodes.skip_bytes(offsets[i]).get(0)) });
+            unroll!(i < N, {
+                offsets[i] = descend(offsets[i], ordinals[i] > self.nodes.skip_bytes(offsets[i]).get(0))
+            });
         }
         unroll!(i < N, { offsets[i] = offsets[i] / ROW_BYTES - (1 << self.depth) });
         offsets
@@ -82,7 +84,8 @@ pub fn label<W: Word, const ITEMS: usize>(args: LabelArgs<W>) {
         |piece: Piece| {
             // Tiles start on a multiple of 32 items, so that a warp writes its labels as one whole sector.
             let lead = piece.begin as u32 % 32;
-            let (keys, labels) = (args.keys.skip(piece.begin - u64::from(lead)), level.labels.skip(piece.begin - u64::from(lead)));
+            let (keys, labels) =
+                (args.keys.skip(piece.begin - u64::from(lead)), level.labels.skip(piece.begin - u64::from(lead)));
             let is_live = |place: u32| place.wrapping_sub(lead) < piece.len;
             let mut next = [W::ZERO; ITEMS];
             let load = |tile: &mut [W; ITEMS], first: u32| {
@@ -109,7 +112,9 @@ pub fn label<W: Word, const ITEMS: usize>(args: LabelArgs<W>) {
                 if has_bounds {
                     buckets = tree.search(tile);
                 } else {
-                    unroll!(i < ITEMS, { buckets[i] = (tile[i] >> args.digit_shift).low_u32() & ((1 << level.depth) - 1) });
+                    unroll!(i < ITEMS, {
+                        buckets[i] = (tile[i] >> args.digit_shift).low_u32() & ((1 << level.depth) - 1)
+                    });
                 }
                 unroll!(i < ITEMS, {
                     let live = is_live(first + i as u32 * THREADS);

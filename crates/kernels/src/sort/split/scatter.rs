@@ -1,10 +1,11 @@
 //! Moving labelled items to their buckets, in order.
 
 use bytemuck::Pod;
-use lanewise_simt::{Global, Shared, block, block_exclusive_sum, bulk, keep_rolled, shuffle_xor, sync_block, unroll};
+use lanewise_simt::{Global, Shared, block, bulk, keep_rolled, shuffle_xor, sync_block, unroll};
 
 use super::{BLOCKS_IN_TEAM, Level, Piece};
 use crate::sort::ranker::{Ranker, Stripes};
+use crate::sort::reduce::block_exclusive_wide_sum;
 use crate::sort::stage::{self, Region, Run, Stage, THREADS, own_bucket, own_half};
 
 /// Two scans' scratch, then the ranker.
@@ -103,11 +104,8 @@ fn first_index(level: Level, piece: Piece) -> u64 {
         }
     }
     (total, earlier) = (total + shuffle_xor(total, 1), earlier + shuffle_xor(earlier, 1));
-    // A 64-bit scan as two of 24 bits each.
     let scanned = if own_half() == 1 { total } else { 0 };
-    let (low, _) = block_exclusive_sum::<THREADS>(scanned as u32 & 0xff_ffff, Shared::at_byte(0));
-    let (high, _) = block_exclusive_sum::<THREADS>((scanned >> 24) as u32, Shared::at_byte(128));
-    let start = segment.0 + u64::from(low) + (u64::from(high) << 24);
+    let start = segment.0 + block_exclusive_wide_sum::<THREADS>(scanned, Shared::at_byte(0)).0;
     if is_used && own_half() == 0 && block() == first_block {
         level.bucket_ends.set((u64::from(piece.segment) << level.depth) + u64::from(bucket), start + total);
     }
@@ -157,7 +155,8 @@ pub fn scatter<K: Pod, V: Value, const ITEMS: usize, const HALF: usize>(args: Sc
     let group = Stage::<K, HALF>::GROUP;
     let ranker = Ranker::<THREADS>(Shared::at_byte(256));
     let keys = Stage::<K, HALF> { items: Shared::at_byte(FIXED_BYTES), to: args.keys_to.cast() };
-    let values = Stage::<V, HALF> { items: keys.items.skip(stage::slots(args.tile, HALF)).cast(), to: args.values_to.cast() };
+    let values =
+        Stage::<V, HALF> { items: keys.items.skip(stage::slots(args.tile, HALF)).cast(), to: args.values_to.cast() };
     args.level.each_piece::<THREADS>(
         #[inline(always)]
         |piece: Piece| {

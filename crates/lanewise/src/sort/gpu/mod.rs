@@ -1,15 +1,37 @@
-//! The GPU sort.
+//! The GPU sort's launch plans.
+
+mod direct;
+mod indirect;
+mod numbers;
+mod passes;
+mod planner;
+
+use planner::Planner;
 
 use super::job::Job;
+use crate::Result;
 use crate::device::Gpu;
-use crate::{Error, Result};
 
 /// Sets of overrides that reach every GPU path on small inputs.
 #[doc(hidden)]
-pub const SMALL_THRESHOLDS: &[&[(&str, u64)]] = &[];
+pub const SMALL_THRESHOLDS: &[&[(&str, u64)]] = &[
+    &[
+        ("capacity", 600),
+        ("bucket", 300),
+        ("depth", 3),
+        ("tile", 704),
+        ("share", 96),
+        ("blocks", 20),
+        ("count_from", 1 << 40),
+    ],
+    // Buckets are then too long for shared memory.
+    &[("capacity", 200), ("bucket", 900), ("draws", 2), ("digit_bits", 0), ("wide_indices", 1)],
+    &[("capacity", 200), ("direct_from", 1), ("short", 150), ("piece", 0)],
+];
 
 /// # Safety
 /// The job's addresses are valid on `gpu` until the queued work has run.
-pub(super) unsafe fn sort(_job: &Job, _gpu: &Gpu) -> Result<()> {
-    Err(Error::Kernel { kernel: "sort", message: "it is not written yet".to_owned() })
+pub(super) unsafe fn sort(job: &Job, gpu: &Gpu) -> Result<()> {
+    // SAFETY: the plan names only the job's columns, which the caller vouches for, and the planner's scratch.
+    unsafe { Planner::run(gpu, |planner| indirect::sort(planner, job)) }
 }

@@ -1,0 +1,50 @@
+//! Finishing the buckets of low halves that fit in shared memory.
+
+use lanewise_simt::{Global, block, blocks, keep_rolled, sync_block, thread};
+
+use super::{BucketArgs, halves};
+use crate::sort::block::{BlockSort, Footprint, Source, store};
+
+const ITEMS: usize = 20;
+type Sorter<const THREADS: u32> = BlockSort<u32, false, THREADS, ITEMS, 5>;
+
+/// The shared memory and the longest bucket of a block of `THREADS`.
+pub const fn footprint<const THREADS: u32>() -> Footprint {
+    Sorter::<THREADS>::FOOTPRINT
+}
+
+#[derive(Clone, Copy)]
+struct Halves(Global<u16>);
+
+impl Source<u32> for Halves {
+    #[inline(always)]
+    fn read(self, place: u32) -> u32 {
+        self.0.get(place).into()
+    }
+
+    #[inline(always)]
+    fn to_ordinals<const N: usize>(self, _: &mut [u32; N]) {}
+}
+
+/// Sorts the buckets in the list of `CLASS`, which the blocks take in turn.
+#[inline(always)]
+pub fn finish_short<const CLASS: u32, const THREADS: u32>(args: BucketArgs) {
+    let jobs = args.tables.tallies.get(CLASS);
+    let mut index = block();
+    while index < jobs {
+        keep_rolled();
+        let job = args.tables.job(CLASS, index);
+        index += blocks();
+        if index < jobs {
+            let next = args.tables.job(CLASS, index);
+            if thread() * 64 < next.len {
+                halves(args.packed, next).prefetch(thread() * 64);
+            }
+        }
+        let sorter = Sorter::<THREADS>::new(THREADS * ITEMS as u32, 4);
+        let sorted = sorter.sort(Halves(halves(args.packed, job)), job.len, Some((0, 0xffff))).ordinals;
+        let key = |place: u32| args.ordinals.key(job.bucket << 16 | sorted.get(place));
+        store::<u32, THREADS>(args.to.skip(job.start), job.len, key);
+        sync_block();
+    }
+}

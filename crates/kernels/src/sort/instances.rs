@@ -1,0 +1,136 @@
+//! The compiled instances of the sort's kernels, and which of them serve each width of key.
+#![allow(missing_docs, reason = "an instance is described by its line")]
+
+use lanewise_simt::{Entry, Kernel, kernels};
+
+use super::block::{self, BlockSort};
+use super::direct::count::{CountArgs, count, count_bytes};
+use super::direct::fill::{self, FillArgs, fill_narrow};
+use super::direct::long::{clear_rows, finish_long};
+use super::direct::plan::{PlanArgs, plan};
+use super::direct::scatter::{SplitArgs, split};
+use super::direct::short::{self, finish_short};
+use super::direct::{BucketArgs, SHORT_CLASSES};
+use super::finish::{FinishArgs, finish};
+use super::indirect::{self, MoveArgs, PackArgs, gather, pack, resize};
+use super::split::label::{LabelArgs, label};
+use super::split::sample::{SampleArgs, sample};
+use super::split::scatter::{self, ScatterArgs, scatter};
+use crate::word::Word;
+
+/// A kernel, with what a plan needs to size its shared memory.
+#[derive(Clone, Copy)]
+pub struct Shaped<A, F> {
+    pub entry: Entry<A>,
+    pub footprint: F,
+    /// How many blocks are meant to share a multiprocessor.
+    pub resident: u32,
+}
+
+/// A width of key, and its kernels.
+pub trait SortWord: Word {
+    /// For bare keys, then for a stable sort.
+    const FINISH: [Shaped<FinishArgs<Self>, block::Footprint>; 2];
+    /// Keys under 32 bits are never sampled.
+    const SAMPLE: Option<Shaped<SampleArgs<Self>, block::Footprint>>;
+    const LABEL: Entry<LabelArgs<Self>>;
+    /// For values of 0, 4 and 8 bytes.
+    const SCATTER: [Shaped<ScatterArgs, scatter::Footprint>; 3];
+}
+
+type NoValue = ();
+
+macro_rules! sort_words {
+    ($(
+        $word:ident:
+        $bare:ident $stable:ident ($threads:literal x $items:literal, $quads:literal, $resident:literal),
+        $label:ident ($label_items:literal),
+        [$($scatter:ident ($value:ident, $scatter_items:literal, $half:literal, $scatter_resident:literal)),+]
+        $(, $sample:ident)?;
+    )*) => {$(
+        kernels! {
+            pub struct $bare = finish::<$word, false, $threads, $items, $quads>(FinishArgs<$word>),
+                threads = $threads, resident = $resident, tiers = [sm_75, sm_90];
+            pub struct $stable = finish::<$word, true, $threads, $items, $quads>(FinishArgs<$word>),
+                threads = $threads, resident = $resident, tiers = [sm_75, sm_90];
+            pub struct $label = label::<$word, $label_items>(LabelArgs<$word>), threads = 512, resident = 2;
+            $(pub struct $scatter = scatter::<$word, $value, $scatter_items, $half>(ScatterArgs),
+                threads = 512, resident = $scatter_resident, tiers = [sm_75, sm_90];)+
+            $(pub struct $sample = sample::<$word, 1024, 8, 3>(SampleArgs<$word>), threads = 1024;)?
+        }
+
+        impl SortWord for $word {
+            const FINISH: [Shaped<FinishArgs<Self>, block::Footprint>; 2] = [
+                Shaped {
+                    entry: $bare::ENTRY,
+                    footprint: BlockSort::<Self, false, $threads, $items, $quads>::FOOTPRINT,
+                    resident: $resident,
+                },
+                Shaped {
+                    entry: $stable::ENTRY,
+                    footprint: BlockSort::<Self, true, $threads, $items, $quads>::FOOTPRINT,
+                    resident: $resident,
+                },
+            ];
+            const SAMPLE: Option<Shaped<SampleArgs<Self>, block::Footprint>> = [
+                $(Some(Shaped {
+                    entry: $sample::ENTRY,
+                    footprint: BlockSort::<Self, false, 1024, 8, 3>::FOOTPRINT,
+                    resident: 1,
+                }),)?
+                None,
+            ][0];
+            const LABEL: Entry<LabelArgs<Self>> = $label::ENTRY;
+            const SCATTER: [Shaped<ScatterArgs, scatter::Footprint>; 3] = [$(Shaped {
+                entry: $scatter::ENTRY,
+                footprint: scatter::Footprint::of::<Self, $value, $scatter_items, $half>(),
+                resident: $scatter_resident,
+            }),+];
+        }
+    )*};
+}
+
+// A finish is (threads x items, quads of bins, resident); a scatter is (value, items, half a group, resident).
+sort_words! {
+    u8: SortFinish1 SortFinishStable1 (512 x 16, 3, 2), SortLabel1 (16),
+        [SortScatter1V0 (NoValue, 16, 8, 2), SortScatter1V4 (u32, 12, 8, 2), SortScatter1V8 (u64, 8, 4, 2)];
+    u16: SortFinish2 SortFinishStable2 (512 x 16, 3, 2), SortLabel2 (16),
+        [SortScatter2V0 (NoValue, 16, 8, 2), SortScatter2V4 (u32, 12, 4, 2), SortScatter2V8 (u64, 8, 4, 2)];
+    u32: SortFinish4 SortFinishStable4 (512 x 16, 3, 2), SortLabel4 (16),
+        [SortScatter4V0 (NoValue, 16, 4, 2), SortScatter4V4 (u32, 12, 4, 2), SortScatter4V8 (u64, 8, 4, 2)],
+        SortSample4;
+    u64: SortFinish8 SortFinishStable8 (512 x 16, 3, 2), SortLabel8 (8),
+        [SortScatter8V0 (NoValue, 12, 2, 2), SortScatter8V4 (u32, 8, 4, 2), SortScatter8V8 (u64, 7, 2, 2)],
+        SortSample8;
+    u128: SortFinish16 SortFinishStable16 (1024 x 8, 3, 1), SortLabel16 (4),
+        [SortScatter16V0 (NoValue, 6, 1, 2), SortScatter16V4 (u32, 12, 2, 1), SortScatter16V8 (u64, 12, 2, 1)],
+        SortSample16;
+}
+
+kernels! {
+    pub struct SortCount1 = count_bytes(CountArgs<u8>), threads = 512, resident = 2;
+    pub struct SortCount2 = count::<u16, 8>(CountArgs<u16>), threads = 1024, tiers = [sm_75, sm_90];
+    pub struct SortCount4 = count::<u32, 4>(CountArgs<u32>), threads = 1024, tiers = [sm_75, sm_90];
+    pub struct SortPlan = plan(PlanArgs), threads = 256;
+    pub struct SortFill1 = fill_narrow::<u8, 16>(FillArgs<u8>), threads = fill::THREADS, resident = 4;
+    pub struct SortFill2 = fill_narrow::<u16, 8>(FillArgs<u16>), threads = fill::THREADS, resident = 4;
+    pub struct SortSplitTop = split::<u32, 4>(SplitArgs), threads = 512, resident = 2, tiers = [sm_75, sm_90];
+    pub struct SortSplitHalves = split::<u16, 8>(SplitArgs), threads = 512, resident = 2, tiers = [sm_75, sm_90];
+    pub struct SortShort0 = finish_short::<0, 256>(BucketArgs), threads = 256, resident = 4, tiers = [sm_75, sm_90];
+    pub struct SortShort1 = finish_short::<1, 512>(BucketArgs), threads = 512, resident = 2, tiers = [sm_75, sm_90];
+    pub struct SortShort2 = finish_short::<2, 1024>(BucketArgs), threads = 1024, tiers = [sm_75, sm_90];
+    pub struct SortClearRows = clear_rows(BucketArgs), threads = 1024;
+    pub struct SortLong = finish_long::<false>(BucketArgs), threads = 1024, tiers = [sm_75, sm_90];
+    pub struct SortLongRows = finish_long::<true>(BucketArgs), threads = 1024, tiers = [sm_75, sm_90];
+
+    pub struct SortPack = pack(PackArgs), threads = indirect::THREADS;
+    pub struct SortGather = gather(MoveArgs), threads = indirect::THREADS;
+    pub struct SortResize = resize(MoveArgs), threads = indirect::THREADS;
+}
+
+/// The kernel for each class of short bucket.
+pub const SHORT: [Shaped<BucketArgs, block::Footprint>; SHORT_CLASSES] = [
+    Shaped { entry: SortShort0::ENTRY, footprint: short::footprint::<256>(), resident: 4 },
+    Shaped { entry: SortShort1::ENTRY, footprint: short::footprint::<512>(), resident: 2 },
+    Shaped { entry: SortShort2::ENTRY, footprint: short::footprint::<1024>(), resident: 1 },
+];

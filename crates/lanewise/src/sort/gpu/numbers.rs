@@ -1,0 +1,76 @@
+//! Choosing how to sort keys that are one aligned number each.
+
+use std::ops::Range;
+
+use lanewise_kernels::order::Encoding;
+use lanewise_kernels::sort::instances::SortWord;
+use lanewise_kernels::sort::ordinals::Ordinals;
+
+use super::direct;
+use super::passes::Passes;
+use super::planner::Planner;
+use crate::Result;
+
+/// An aligned column of numbers on its way through a sort.
+#[derive(Clone, Copy)]
+pub(super) struct Route {
+    /// `None` stands for values that are each item's index.
+    pub from: Option<u64>,
+    /// `None` for keys that are not wanted.
+    pub to: Option<u64>,
+    /// Room that may be overwritten. It may be `from`.
+    pub spare: Option<u64>,
+    /// Bytes an item: 4 or 8 for values.
+    pub size: u64,
+}
+
+pub(super) struct Numbers {
+    pub len: u64,
+    pub encoding: Encoding,
+    pub descending: bool,
+    /// `None` is every bit.
+    pub bits: Option<Range<u32>>,
+    pub keys: Route,
+    pub values: Option<Route>,
+}
+
+impl Numbers {
+    pub fn is_stable(&self) -> bool {
+        self.values.is_some() || self.bits.is_some()
+    }
+
+    pub fn bits(&self) -> Range<u32> {
+        self.bits.clone().unwrap_or(0..8 * self.keys.size as u32)
+    }
+
+    pub fn ordinals<W: SortWord>(&self) -> Ordinals<W> {
+        if self.is_stable() {
+            Ordinals::stable(self.encoding, self.descending, self.bits().start, self.bits().end)
+        } else {
+            Ordinals::bare(self.encoding, self.descending)
+        }
+    }
+
+    pub fn sort(&self, planner: &mut Planner) -> Result<()> {
+        planner.step(|planner| match self.keys.size {
+            1 => self.sort_as::<u8>(planner),
+            2 => self.sort_as::<u16>(planner),
+            4 => self.sort_as::<u32>(planner),
+            8 => self.sort_as::<u64>(planner),
+            _ => self.sort_as::<u128>(planner),
+        })
+    }
+
+    fn sort_as<W: SortWord>(&self, planner: &mut Planner) -> Result<()> {
+        let passes = Passes::<W>::new(planner, self);
+        if self.len <= passes.capacity() {
+            passes.in_one_block(planner)
+        } else if direct::suits(planner, self) {
+            direct::sort(planner, self)
+        } else if W::SAMPLE.is_none() || self.bits().len() as u64 <= planner.tuned("digit_bits", 24) {
+            passes.by_digits(planner)
+        } else {
+            passes.by_samples(planner)
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! Sorting numbers by passes that split them stably: at sampled bounds and then a finish, or digit by digit.
+
+use std::hash::{BuildHasher, RandomState};
+
+use lanewise_kernels::sort::BUCKETS;
+use lanewise_kernels::sort::block::Footprint;
+use lanewise_kernels::sort::finish::{Columns, FinishArgs};
+use lanewise_kernels::sort::instances::{Shaped, SortWord};
+use lanewise_kernels::sort::split::label::{self, LabelArgs};
+use lanewise_kernels::sort::split::sample::SampleArgs;
+use lanewise_kernels::sort::split::scatter::ScatterArgs;
+use lanewise_kernels::sort::split::{BLOCKS_IN_TEAM, Level};
+use lanewise_simt::Global;
+
+use super::numbers::{Numbers, Route};
+use super::planner::Planner;
+use crate::Result;
+
+/// Buckets are aimed at this share of what a block holds, so that sampling error seldom overfills one.
+const BUCKET_PERCENT: u64 = 55;
+/// Below this, sharing a multiprocessor costs a kernel more than it gains.
+const LEAST_SHARED: u32 = 96 << 10;
+
+/// The buffers that a column passes between, so that it is in `home` when no passes are left.
+#[derive(Clone, Copy, Default)]
+struct Shuttle {
+    at: Option<u64>,
+    home: Option<u64>,
+    away: Option<u64>,
+    bytes: u64,
+}
+
+impl Shuttle {
+    /// With `is_finished`, the column is sorted in `home` after the passes, for which `away` is the spare room.
+    fn new(planner: &mut Planner, route: Route, len: u64, passes: u32, is_finished: bool) -> Result<Self> {
+        let bytes = len * route.size;
+        let home = route
+            .to
+            .or_else(|| (is_finished || passes > 2).then(|| route.spare.unwrap_or_else(|| planner.take(bytes))));
+        let needs_away = is_finished || passes > 1 || (route.from.is_some() && route.from == home);
+        let spare = route.spare.filter(|&spare| Some(spare) != home);
+        let away = needs_away.then(|| spare.unwrap_or_else(|| planner.take(bytes)));
+        let mut shuttle = Self { at: route.from, home, away, bytes };
+        if let Some(from) = route.from.filter(|&from| Some(from) == shuttle.after(passes - 1)) {
+            shuttle.at = shuttle.after(passes);
+            planner.copy(shuttle.at.expect("a column that is overwritten has two buffers"), from, bytes)?;
+        }
+        Ok(shuttle)
+    }
+
+    fn after(self, passes_left: u32) -> Option<u64> {
+        if passes_left.is_multiple_of(2) { self.home } else { self.away }
+    }
+
+    fn view<T>(self, planner: &Planner, address: Option<u64>) -> Global<T> {
+        address.map_or(Global::EMPTY, |address| planner.items::<u8>(address, self.bytes).cast())
+    }
+}
+
+pub(super) struct Passes<'a, W> {
+    numbers: &'a Numbers,
+    finish: Shaped<FinishArgs<W>, Footprint>,
+    capacity: u32,
+    value_size: u32,
+    keys: Shuttle,
+    values: Shuttle,
+}
+
+impl<'a, W: SortWord> Passes<'a, W> {
+    pub fn new(planner: &Planner, numbers: &'a Numbers) -> Self {
+        let finish = W::FINISH[usize::from(numbers.is_stable())];
+        let value_size = numbers.values.map_or(0, |values| values.size as u32);
+        let capacity = finish.footprint.capacity(shared_for(planner, finish.resident), value_size.max(W::BITS / 8));
+        let capacity = capacity.min(planner.tuned("capacity", capacity.into()) as u32);
+        Self { numbers, finish, capacity, value_size, keys: Shuttle::default(), values: Shuttle::default() }
+    }
+
+    /// The most items that one block sorts.
+    pub fn capacity(&self) -> u64 {
+        self.capacity.into()
+    }
+
+    pub fn in_one_block(mut self, planner: &Planner) -> Result<()> {
+        let direct =
+            |route: Route| Shuttle { at: route.from, home: route.to, away: None, bytes: self.numbers.len * route.size };
+        (self.keys, self.values) = (direct(self.numbers.keys), self.numbers.values.map(direct).unwrap_or_default());
+        self.finish(planner, Global::EMPTY, Global::EMPTY, 0)
+    }
+
+    /// Least significant digit first.
+    pub fn by_digits(mut self, planner: &mut Planner) -> Result<()> {
+        let bits = self.numbers.bits();
+        let depths = spread(bits.len().max(1) as u32, BUCKETS.ilog2());
+        let labels = self.begin(planner, depths.len(), false)?;
+        let mut shift = bits.start.min(W::BITS - 1);
+        for (passes_left, &depth) in (0..depths.len() as u32).rev().zip(&depths) {
+            let level = self.level(planner, labels, Global::EMPTY, depth);
+            planner.zero(level.team_counts.address(), 8 * level.team_counts.len())?;
+            let keeps_keys = passes_left != 0 || self.numbers.keys.to.is_some();
+            self.split(planner, level, Global::EMPTY, shift, passes_left, keeps_keys)?;
+            shift += depth;
+        }
+        Ok(())
+    }
+
+    pub fn by_samples(mut self, planner: &mut Planner) -> Result<()> {
+        let sampler = W::SAMPLE.expect("narrow keys are sorted by digits");
+        let bucket_len = planner.tuned("bucket", self.capacity() * BUCKET_PERCENT / 100);
+        let most_depth = planner.tuned("depth", BUCKETS.ilog2().into()) as u32;
+        let mut depths = spread(self.numbers.len.div_ceil(bucket_len).next_power_of_two().ilog2().max(2), most_depth);
+        // Segments differ in length, so the last level has room for more buckets than most of them use.
+        if let [_, .., last] = &mut depths[..] {
+            *last = most_depth.min(*last + 1);
+        }
+        let labels = self.begin(planner, depths.len(), true)?;
+        let sample_capacity = sampler.footprint.capacity(planner.shared_for(1), W::BITS / 8);
+        let (mut ends, mut bounds, mut depth) = (Global::EMPTY, Global::EMPTY, 0);
+        for passes_left in (0..depths.len() as u32).rev() {
+            depth = depths[depths.len() - 1 - passes_left as usize];
+            let level = self.level(planner, labels, ends, depth);
+            bounds = planner.take_items(level.bucket_ends.len());
+            let args = SampleArgs {
+                ordinals: self.numbers.ordinals(),
+                keys: self.keys.view(planner, self.keys.at),
+                bounds,
+                level,
+                bucket_len: if passes_left == 0 { bucket_len } else { 1 },
+                seed: RandomState::new().hash_one(0) as u32,
+                draws_per_bucket: planner.tuned("draws", 32) as u32,
+                capacity: sample_capacity,
+            };
+            planner.launch(
+                sampler.entry,
+                ends.len().max(1),
+                sampler.footprint.bytes(sample_capacity, W::BITS / 8),
+                args,
+            )?;
+            self.split(planner, level, bounds, 0, passes_left, true)?;
+            ends = level.bucket_ends;
+        }
+        self.finish(planner, ends, bounds, depth)
+    }
+
+    /// Readies the columns, and returns room for the labels.
+    fn begin(&mut self, planner: &mut Planner, passes: usize, is_finished: bool) -> Result<Global<u8>> {
+        let mut shuttle = |route| Shuttle::new(planner, route, self.numbers.len, passes as u32, is_finished);
+        self.keys = shuttle(self.numbers.keys)?;
+        self.values = self.numbers.values.map(shuttle).transpose()?.unwrap_or_default();
+        Ok(planner.take_items(self.numbers.len))
+    }
+
+    fn level(&self, planner: &mut Planner, labels: Global<u8>, ends: Global<u64>, depth: u32) -> Level {
+        let blocks = planner.tuned("blocks", 2 * u64::from(planner.limits.multiprocessors));
+        let share = labels.len().div_ceil(blocks).clamp(planner.tuned("share", 2048), 1 << 30).next_multiple_of(32);
+        let (blocks, segments) = (labels.len().div_ceil(share), ends.len().max(1));
+        Level {
+            labels,
+            ends,
+            bucket_ends: planner.take_items(segments << depth),
+            piece_counts: planner.take_items((blocks + segments) << depth),
+            team_counts: planner.take_items((blocks.div_ceil(BLOCKS_IN_TEAM.into()) + segments) << depth),
+            share,
+            depth,
+        }
+    }
+
+    fn split(
+        &mut self,
+        planner: &Planner,
+        level: Level,
+        bounds: Global<W>,
+        digit_shift: u32,
+        passes_left: u32,
+        keeps_keys: bool,
+    ) -> Result<()> {
+        let (keys, values) = (self.keys, self.values);
+        let blocks = self.numbers.len.div_ceil(level.share);
+        let args = LabelArgs {
+            ordinals: self.numbers.ordinals(),
+            keys: keys.view(planner, keys.at),
+            bounds,
+            level,
+            digit_shift,
+        };
+        planner.launch(W::LABEL, blocks, label::SHARED_BYTES, args)?;
+
+        let scatter = W::SCATTER[self.value_size as usize / 4];
+        let tile = scatter.footprint.tile(shared_for(planner, scatter.resident));
+        let tile = tile.min(planner.tuned("tile", tile.into()) as u32);
+        (self.keys.at, self.values.at) = (keys.after(passes_left).filter(|_| keeps_keys), values.after(passes_left));
+        let args = ScatterArgs {
+            keys: keys.view(planner, keys.at),
+            values: values.view(planner, values.at),
+            keys_to: keys.view(planner, self.keys.at),
+            values_to: values.view(planner, self.values.at),
+            level,
+            tile,
+            is_aligned: [self.keys.at, self.values.at].iter().flatten().all(|to| to.is_multiple_of(16)).into(),
+        };
+        planner.launch(scatter.entry, blocks, scatter.footprint.bytes(tile), args)
+    }
+
+    fn finish(&self, planner: &Planner, ends: Global<u64>, bounds: Global<W>, depth: u32) -> Result<()> {
+        let columns = |place: fn(Shuttle) -> Option<u64>| Columns {
+            keys: self.keys.view(planner, place(self.keys)),
+            values: self.values.view(planner, place(self.values)),
+        };
+        let args = FinishArgs {
+            ordinals: self.numbers.ordinals(),
+            from: columns(|column| column.at),
+            to: columns(|column| column.home),
+            spare: columns(|column| column.away),
+            ends,
+            bounds,
+            depth,
+            capacity: self.capacity,
+            value_size: self.value_size,
+            keeps_keys: self.numbers.keys.to.is_some().into(),
+        };
+        let shared_bytes = self.finish.footprint.bytes(self.capacity, self.value_size.max(W::BITS / 8));
+        planner.launch(self.finish.entry, ends.len().max(1), shared_bytes, args)
+    }
+}
+
+fn shared_for(planner: &Planner, resident: u32) -> u32 {
+    Some(planner.shared_for(resident)).filter(|&bytes| bytes >= LEAST_SHARED).unwrap_or(planner.shared_for(1))
+}
+
+/// Shares `bits` evenly among the fewest passes that take at most `most` each.
+fn spread(bits: u32, most: u32) -> Vec<u32> {
+    let passes = bits.div_ceil(most);
+    (0..passes).rev().map(|pass| (bits + pass) / passes).collect()
+}

@@ -1,0 +1,85 @@
+//! Runs a plan twice: once to add up its scratch, and once to queue its work. So a sort that cannot have its scratch
+//! fails before it has changed anything.
+
+use lanewise_simt::{Entry, Global};
+
+use crate::Result;
+use crate::device::{Gpu, Limits};
+
+/// Where scratch seems to lie while it is only being added up: clear of every real address.
+const UNPLACED: u64 = 1 << 62;
+
+pub(super) struct Planner<'a> {
+    gpu: &'a Gpu,
+    pub limits: Limits,
+    /// The start of the scratch, once there is any.
+    base: Option<u64>,
+    used: u64,
+    most_used: u64,
+}
+
+impl<'a> Planner<'a> {
+    /// # Safety
+    /// `plan` takes the same scratch each time. Every address that it gives the planner is from [`Self::take`], or is
+    /// valid on `gpu` until the work has run; and it meets the requirements of each kernel that it launches.
+    pub unsafe fn run(gpu: &'a Gpu, plan: impl Fn(&mut Self) -> Result<()>) -> Result<()> {
+        let mut planner = Self { gpu, limits: gpu.limits(), base: None, used: 0, most_used: 0 };
+        plan(&mut planner)?;
+        let scratch = (planner.most_used != 0).then(|| gpu.scratch(planner.most_used as usize)).transpose()?;
+        (planner.base, planner.used) = (Some(scratch.as_ref().map_or(0, |scratch| scratch.address())), 0);
+        plan(&mut planner)
+    }
+
+    /// The address of `bytes` of scratch.
+    pub fn take(&mut self, bytes: u64) -> u64 {
+        let address = self.base.unwrap_or(UNPLACED) + self.used;
+        self.used += bytes.next_multiple_of(256);
+        self.most_used = self.most_used.max(self.used);
+        address
+    }
+
+    pub fn take_items<T>(&mut self, len: u64) -> Global<T> {
+        let address = self.take(len * size_of::<T>() as u64);
+        self.items(address, len)
+    }
+
+    /// Runs a step whose scratch later steps may reuse.
+    pub fn step(&mut self, step: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let used = self.used;
+        step(self)?;
+        self.used = used;
+        Ok(())
+    }
+
+    pub fn items<T>(&self, address: u64, len: u64) -> Global<T> {
+        // SAFETY: the promise made to `run`.
+        unsafe { Global::new(address, len) }
+    }
+
+    /// A threshold, unless a test or benchmark has forced another.
+    pub fn tuned(&self, name: &str, default: u64) -> u64 {
+        self.gpu.tuning(name).unwrap_or(default)
+    }
+
+    /// The shared memory that each of `resident` blocks on a multiprocessor can have.
+    pub fn shared_for(&self, resident: u32) -> u32 {
+        let Limits { shared_per_block, shared_per_multiprocessor, .. } = self.limits;
+        let reserved = shared_per_multiprocessor - shared_per_block;
+        (shared_per_multiprocessor / resident - reserved).min(shared_per_block)
+    }
+
+    pub fn launch<A: Copy + 'static>(&self, entry: Entry<A>, blocks: u64, shared_bytes: u32, args: A) -> Result<()> {
+        // SAFETY: the promise made to `run`.
+        self.base.map_or(Ok(()), |_| unsafe { self.gpu.launch(entry, blocks as u32, shared_bytes, args) })
+    }
+
+    pub fn zero(&self, address: u64, bytes: u64) -> Result<()> {
+        // SAFETY: the promise made to `run`.
+        self.base.map_or(Ok(()), |_| unsafe { self.gpu.fill(address, 0, bytes as usize) })
+    }
+
+    pub fn copy(&self, to: u64, from: u64, bytes: u64) -> Result<()> {
+        // SAFETY: the promise made to `run`.
+        self.base.map_or(Ok(()), |_| unsafe { self.gpu.copy(to, from, bytes as usize) })
+    }
+}
