@@ -56,7 +56,8 @@ macro_rules! sort_words {
             pub struct $label = label::<$word, $label_items>(LabelArgs<$word>), threads = 512, resident = 2;
             $(pub struct $scatter = scatter::<$word, $value, $scatter_items, $half>(ScatterArgs),
                 threads = 512, resident = $scatter_resident, tiers = [sm_75, sm_90];)+
-            $(pub struct $sample = sample::<$word, 1024, 8, 3>(SampleArgs<$word>), threads = 1024;)?
+            $(pub struct $sample = sample::<$word, $threads, $items, $quads>(SampleArgs<$word>),
+                threads = $threads, resident = $resident;)?
         }
 
         impl SortWord for $word {
@@ -75,8 +76,8 @@ macro_rules! sort_words {
             const SAMPLE: Option<Shaped<SampleArgs<Self>, block::Footprint>> = [
                 $(Some(Shaped {
                     entry: $sample::ENTRY,
-                    footprint: BlockSort::<Self, false, 1024, 8, 3>::FOOTPRINT,
-                    resident: 1,
+                    footprint: BlockSort::<Self, false, $threads, $items, $quads>::FOOTPRINT,
+                    resident: $resident,
                 }),)?
                 None,
             ][0];
@@ -102,7 +103,7 @@ sort_words! {
     u64: SortFinish8 SortFinishStable8 (512 x 16, 3, 2), SortLabel8 (8),
         [SortScatter8V0 (NoValue, 12, 2, 2), SortScatter8V4 (u32, 8, 4, 2), SortScatter8V8 (u64, 7, 2, 2)],
         SortSample8;
-    u128: SortFinish16 SortFinishStable16 (1024 x 8, 3, 1), SortLabel16 (4),
+    u128: SortFinish16 SortFinishStable16 (768 x 11, 3, 1), SortLabel16 (4),
         [SortScatter16V0 (NoValue, 6, 1, 2), SortScatter16V4 (u32, 12, 2, 1), SortScatter16V8 (u64, 12, 2, 1)],
         SortSample16;
 }

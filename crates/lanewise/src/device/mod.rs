@@ -23,14 +23,12 @@ pub use buffer::Buffer;
 pub use builder::{DeviceBuilder, Found};
 pub(crate) use call::Engine;
 pub use event::Event;
-pub(crate) use gpu::Gpu;
+pub(crate) use gpu::{Gpu, Limits};
 pub use graph::Graph;
 pub(crate) use host_scratch::HostScratch;
 pub(crate) use operand::Operand;
 pub use operand::{Bool, Items, ItemsMut};
 pub use view::{View, ViewMut};
-#[allow(unused_imports, reason = "launch plans may use them without naming them")]
-pub(crate) use {gpu::Limits, gpu_scratch::Scratch};
 
 use crate::Result;
 use gpu_scratch::GpuScratch;

@@ -38,7 +38,7 @@ impl Shuttle {
             .to
             .or_else(|| (is_finished || passes > 2).then(|| route.spare.unwrap_or_else(|| planner.take(bytes))));
         let needs_away = is_finished || passes > 1 || (route.from.is_some() && route.from == home);
-        let spare = route.spare.filter(|&spare| Some(spare) != home);
+        let spare = route.spare.filter(|&spare| Some(spare) != home.or(route.from));
         let away = needs_away.then(|| spare.unwrap_or_else(|| planner.take(bytes)));
         let mut shuttle = Self { at: route.from, home, away, bytes };
         if let Some(from) = route.from.filter(|&from| Some(from) == shuttle.after(passes - 1)) {
@@ -113,7 +113,7 @@ impl<'a, W: SortWord> Passes<'a, W> {
             *last = most_depth.min(*last + 1);
         }
         let labels = self.begin(planner, depths.len(), true)?;
-        let sample_capacity = sampler.footprint.capacity(planner.shared_for(1), W::BITS / 8);
+        let sample_capacity = sampler.footprint.capacity(shared_for(planner, sampler.resident), W::BITS / 8);
         let (mut ends, mut bounds, mut depth) = (Global::EMPTY, Global::EMPTY, 0);
         for passes_left in (0..depths.len() as u32).rev() {
             depth = depths[depths.len() - 1 - passes_left as usize];

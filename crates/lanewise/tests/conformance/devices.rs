@@ -1,0 +1,46 @@
+//! The devices under test, in each way that they can be set up.
+
+use lanewise::{Device, DeviceBuilder, DeviceKind};
+
+pub fn names() -> Vec<String> {
+    match std::env::var("LANEWISE_TEST_DEVICES") {
+        Ok(names) => names.split(',').map(str::to_owned).collect(),
+        Err(_) => ["cpu", "emulator", "cuda"]
+            .into_iter()
+            .filter(|name| Device::named(name).is_ok())
+            .map(str::to_owned)
+            .collect(),
+    }
+}
+
+/// Each device with its defaults.
+pub fn plain() -> Vec<Device> {
+    names().iter().map(|name| Device::named(name).unwrap()).collect()
+}
+
+/// The devices that can be given large inputs.
+pub fn real() -> Vec<Device> {
+    plain().into_iter().filter(|device| device.kind() != DeviceKind::Emulator).collect()
+}
+
+/// The emulator and the GPU, set up by `build`.
+pub fn gpus(build: impl Fn(DeviceBuilder) -> DeviceBuilder) -> Vec<Device> {
+    names().iter().filter(|name| *name != "cpu").map(|name| build(Device::builder()).named(name).unwrap()).collect()
+}
+
+pub fn tuned(tuning: &[(&str, u64)]) -> Vec<Device> {
+    gpus(|builder| tuning.iter().fold(builder, |builder, &(name, value)| builder.tune(name, value)))
+}
+
+/// GPUs that behave as smaller and older cards.
+pub fn capped() -> Vec<Device> {
+    [64 << 10, 99 << 10]
+        .into_iter()
+        .flat_map(|cap| gpus(|builder| builder.shared_memory_cap(cap).baseline_kernels_only(true)))
+        .collect()
+}
+
+/// `emulated` in the emulator, which is thousands of times slower, and `real` elsewhere.
+pub fn sized<T>(device: &Device, emulated: T, real: T) -> T {
+    if device.kind() == DeviceKind::Emulator { emulated } else { real }
+}

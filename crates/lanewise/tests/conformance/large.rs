@@ -1,0 +1,105 @@
+//! Sizes past 32 bits. They need a card with 80 GB: run them with `--ignored --test-threads 1`.
+
+use std::thread;
+
+use bytemuck::Pod;
+use lanewise::samples::{self, Shape};
+use lanewise::{Buffer, Device, Memory};
+
+use crate::devices;
+
+const CHUNK: usize = 1 << 28;
+
+/// Shows `visit` each part of `items`, and the item after it, on all cores. Returns the sum of its results.
+fn sum_over<T: Pod + Send + Sync>(items: &Buffer<T>, visit: impl Fn(usize, &[T], Option<&T>) -> u64 + Sync) -> u64 {
+    let (device, visit) = (items.device(), &visit);
+    let mut staging = device.zeroed_in::<T>(CHUNK + 1, Memory::Pinned).unwrap();
+    let mut sum = 0u64;
+    for first in (0..items.len()).step_by(CHUNK) {
+        let len = (items.len() - first).min(CHUNK + 1);
+        device.copy(&items.slice(first..first + len), &mut staging.slice_mut(..len)).unwrap();
+        let chunk = &staging.host_slice().unwrap()[..len];
+        thread::scope(|scope| {
+            let parts = (0..).step_by(CHUNK / 16).zip(chunk[..len.min(CHUNK)].chunks(CHUNK / 16));
+            let threads: Vec<_> = parts
+                .map(|(at, part)| scope.spawn(move || visit(first + at, part, chunk.get(at + part.len()))))
+                .collect();
+            sum = threads.into_iter().fold(sum, |sum, thread| sum.wrapping_add(thread.join().unwrap()));
+        });
+    }
+    sum
+}
+
+/// A sum that tells multisets apart.
+fn fingerprint<T: Copy + Into<u64>>(items: &[T]) -> u64 {
+    let mix = |item: u64| (item.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 20).wrapping_mul(item | 1);
+    items.iter().fold(0, |sum, &item| sum.wrapping_add(mix(item.into() + 1)))
+}
+
+fn check_sort<T: lanewise::Key + Ord + Into<u64> + Send + Sync>(device: &Device, mut keys: Buffer<T>) {
+    let before = sum_over(&keys, |_, part, _| fingerprint(part));
+    device.sort(&mut keys).unwrap();
+    let after = sum_over(&keys, |first, part, next| {
+        assert!(part.is_sorted() && next.is_none_or(|next| part.last() <= Some(next)), "{device}, from item {first}");
+        fingerprint(part)
+    });
+    assert_eq!(before, after, "{device}");
+    device.trim().unwrap();
+}
+
+fn sample<T: samples::Number>(device: &Device, len: usize, shape: Shape) -> Buffer<T> {
+    let mut keys = device.zeroed(len).unwrap();
+    samples::fill(device, &mut keys, shape, 1).unwrap();
+    keys
+}
+
+/// `index % 251` for each index.
+fn cycling(device: &Device, len: usize) -> Buffer<u8> {
+    let period = device.upload(&(0..251).cycle().take(251 << 16).collect::<Vec<u8>>()).unwrap();
+    let mut keys = device.zeroed(len).unwrap();
+    for first in (0..len).step_by(period.len()) {
+        let count = period.len().min(len - first);
+        device.copy(&period.slice(..count), &mut keys.slice_mut(first..first + count)).unwrap();
+    }
+    keys
+}
+
+#[test]
+#[ignore = "needs 80 GB"]
+fn bytes_sort_on_both_sides_of_32_bits() {
+    for device in devices::real() {
+        for len in [(1 << 32) - 1, 1 << 32, (1 << 32) + 1] {
+            check_sort(&device, cycling(&device, len));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs 80 GB"]
+fn wider_keys_sort_on_both_sides_of_32_bits() {
+    for device in devices::real() {
+        check_sort(&device, sample::<u16>(&device, (1 << 32) + 9, Shape::MostlyHeavy));
+        for (len, shape) in [((1 << 32) - (1 << 20), Shape::HalfHeavy), ((1 << 32) + 5, Shape::Uniform)] {
+            check_sort(&device, sample::<u32>(&device, len, shape));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs 80 GB"]
+fn indices_pass_32_bits() {
+    for device in devices::real() {
+        let len = (1 << 32) + 1000;
+        let indices = device.argsort::<u64, _>(&cycling(&device, len)).unwrap();
+        let checked = sum_over(&indices, |first, part, next| {
+            assert!(first != 0 || part[0] == 0);
+            let following = |index: u64| if index + 251 < len as u64 { index + 251 } else { index % 251 + 1 };
+            assert!(
+                part.iter().zip(part[1..].iter().chain(next)).all(|(&a, &b)| b == following(a)),
+                "from item {first}"
+            );
+            part.len() as u64
+        });
+        assert_eq!(checked, len as u64);
+    }
+}

@@ -1,0 +1,182 @@
+//! Sorts of every type, shape and route, on both sides of each threshold.
+
+use lanewise::samples::Shape;
+use lanewise::{Bool, Device, SMALL_THRESHOLDS, Tuple2, Tuple3, bf16, f16};
+
+use crate::devices::{self, sized};
+use crate::reference::{Hit, Modelled, key_bits};
+use crate::sort_check::{Case, Route, draws};
+
+type Check = fn(&Case, &Device);
+
+/// A bit range that follows from the case's seed. Half of them are short.
+fn ranged<K: Modelled>(case: &Case) -> Case {
+    let [begin, width, is_short] = draws(!case.seed).map(|draw| draw as u32);
+    let begin = begin % (key_bits::<K>() + 1);
+    let most = (key_bits::<K>() - begin).min(if is_short % 2 == 0 { 26 } else { u32::MAX });
+    case.clone().with_bits(begin..begin + width % (most + 1))
+}
+
+macro_rules! checks {
+    ($($key:ty),*) => {
+        &[$(
+            Case::keys::<$key>,
+            Case::pairs::<$key, u32>,
+            Case::pairs::<$key, u64>,
+            Case::indices::<$key, u32>,
+            Case::indices::<$key, i64>,
+            |case, device| ranged::<$key>(case).keys::<$key>(device),
+            |case, device| ranged::<$key>(case).pairs::<$key, u32>(device),
+            |case, device| ranged::<$key>(case).indices::<$key, u32>(device),
+        )*]
+    };
+}
+
+const EACH_WIDTH: &[Check] = checks!(i8, f16, f32, i64, u128);
+const OTHER_NUMBERS: &[Check] = checks!(Bool, u8, u16, i16, bf16, u32, i32, u64, f64, i128);
+const COMPOSITES: &[Check] = checks!(Hit, Tuple2<u8, f64>, Tuple3<i128, f32, i16>, [u8; 11], [f64; 8]);
+const ODD_VALUES: &[Check] = &[
+    Case::pairs::<u32, u8>,
+    Case::pairs::<f32, u16>,
+    Case::pairs::<u8, [u8; 3]>,
+    Case::pairs::<i64, [u16; 3]>,
+    Case::pairs::<i32, [u8; 8]>,
+    Case::pairs::<u64, u128>,
+    Case::pairs::<i16, [u32; 3]>,
+    Case::pairs::<f64, [u8; 37]>,
+    Case::pairs::<u32, [u64; 8]>,
+    Case::pairs::<Hit, [u8; 5]>,
+];
+
+/// Runs each check `rounds` times, on a random shape and a length in `least..most`.
+fn run_at_random(device: &Device, checks: &[Check], rounds: usize, (least, most): (usize, usize), salt: u64) {
+    for (seed, check) in (salt << 32..).zip(checks.iter().cycle().take(rounds * checks.len())) {
+        let [len, shape] = draws(seed ^ 1 << 31);
+        check(&Case::new(least + len % (most - least), Shape::ALL[shape % Shape::ALL.len()], seed), device);
+    }
+}
+
+#[test]
+fn every_type_sorts_in_one_block() {
+    for device in devices::plain() {
+        for checks in [EACH_WIDTH, OTHER_NUMBERS, COMPOSITES, ODD_VALUES] {
+            run_at_random(&device, checks, sized(&device, 1, 4), (0, 300), 1);
+            run_at_random(&device, checks, sized(&device, 1, 4), (300, sized(&device, 1500, 8192)), 2);
+        }
+    }
+}
+
+#[test]
+fn every_type_sorts_in_passes() {
+    for device in devices::plain() {
+        run_at_random(&device, EACH_WIDTH, 1, (8193, sized(&device, 15_000, 300_000)), 3);
+    }
+    for device in devices::real() {
+        for checks in [OTHER_NUMBERS, COMPOSITES, ODD_VALUES] {
+            run_at_random(&device, checks, 1, (8193, 60_000), 4);
+        }
+    }
+}
+
+#[test]
+fn lengths_at_each_edge_sort() {
+    let checks: [Check; 4] = [Case::keys::<f32>, Case::keys::<u8>, Case::pairs::<u64, u32>, Case::indices::<i16, u32>];
+    for device in devices::plain() {
+        let edges = [1, 32, 128, 512, 8192].into_iter().chain(sized(&device, vec![], vec![4096, 16_384, 1 << 16]));
+        for (seed, len) in (0..).zip(edges.flat_map(|edge| edge - 1..=edge + 1)) {
+            checks.iter().for_each(|check| check(&Case::new(len, Shape::Uniform, seed), &device));
+        }
+    }
+}
+
+#[test]
+fn every_shape_sorts_in_one_block() {
+    for device in devices::plain() {
+        for (seed, &shape) in (0..).zip(Shape::ALL) {
+            let case = Case::new(sized(&device, 1200, 8000), shape, seed);
+            case.keys::<f32>(&device);
+            case.keys::<i128>(&device);
+            case.pairs::<f64, u32>(&device);
+        }
+    }
+}
+
+#[test]
+fn every_shape_sorts_in_several_levels() {
+    for device in devices::tuned(SMALL_THRESHOLDS[0]).into_iter().chain(devices::real()) {
+        for (seed, &shape) in (0..).zip(Shape::ALL) {
+            let case = Case::new(sized(&device, 4000, 70_000), shape, seed);
+            case.keys::<f64>(&device);
+            case.pairs::<i32, u32>(&device);
+        }
+    }
+}
+
+#[test]
+fn small_thresholds_change_no_result() {
+    for (salt, tuning) in (5..).zip(SMALL_THRESHOLDS) {
+        for device in devices::tuned(tuning) {
+            for checks in [EACH_WIDTH, ODD_VALUES, &COMPOSITES[..sized(&device, 24, 40)]] {
+                run_at_random(&device, checks, 1, (601, sized(&device, 3000, 40_000)), salt);
+            }
+        }
+    }
+}
+
+#[test]
+fn smaller_cards_sort() {
+    for (salt, device) in (20..).zip(devices::capped()) {
+        run_at_random(&device, EACH_WIDTH, 1, (2000, sized(&device, 10_000, 150_000)), salt);
+    }
+}
+
+#[test]
+fn counted_keys_of_every_shape_sort() {
+    for device in devices::tuned(SMALL_THRESHOLDS[2]) {
+        for (seed, &shape) in (0..).zip(Shape::ALL) {
+            let case = Case::new(sized(&device, 1000, 300_000), shape, seed);
+            if seed % 2 == 0 { case.keys::<f32>(&device) } else { case.keys::<i32>(&device) }
+        }
+    }
+}
+
+#[test]
+fn counted_buckets_of_every_length_sort() {
+    for device in devices::tuned(&[("capacity", 200), ("direct_from", 1), ("piece", 0)]) {
+        let lens = [5120, 5121, 10_241, 20_480, 20_481, 131_104, 131_105];
+        for (seed, len) in (0..).zip(lens) {
+            for route in [Route::InPlace, Route::Into] {
+                let mut case = Case::new(len, Shape::Uniform, seed);
+                case.route = route;
+                case.keys::<OneBucket>(&device);
+            }
+        }
+    }
+}
+
+/// A 32-bit key whose top half never varies.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct OneBucket {
+    number: u32,
+}
+lanewise::key!(OneBucket { number });
+
+impl Modelled for OneBucket {
+    fn ranks(self) -> Vec<(u128, u32)> {
+        self.number.ranks()
+    }
+
+    fn sample(len: usize, shape: Shape, seed: u64) -> Vec<Self> {
+        u16::sample(len, shape, seed).into_iter().map(|low| Self { number: 0xbeef << 16 | u32::from(low) }).collect()
+    }
+}
+
+#[test]
+fn millions_of_items_sort() {
+    for device in devices::real() {
+        Case::new(1_200_000, Shape::Normal, 1).keys::<f32>(&device);
+        Case::new(1_500_000, Shape::LowEntropy, 2).pairs::<u64, u32>(&device);
+        Case::new(1_300_000, Shape::Zipf, 3).indices::<i32, u32>(&device);
+    }
+}
