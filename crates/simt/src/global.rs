@@ -89,7 +89,7 @@ impl<T> Global<T> {
     #[inline(always)]
     pub fn skip(self, items: impl Index) -> Self {
         let address = self.address.wrapping_add(items.to_u64().wrapping_mul(size_of::<T>() as u64));
-        Self { address, len: self.len.saturating_sub(items.to_u64()), item: PhantomData }
+        Self { address: backend::settled_u64(address), len: self.len.saturating_sub(items.to_u64()), item: PhantomData }
     }
 
     /// The same bytes as items of another type. A partial last item is left out.

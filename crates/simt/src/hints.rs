@@ -17,7 +17,8 @@ pub fn keep_rolled() {
 /// Repeats a body for each `i: usize` below a constant of at most 32, so that arrays indexed by `i` stay in registers.
 ///
 /// The body is a closure, which the compiler checks once however often it is repeated. So it cannot `break`,
-/// `continue` or `return`. On the host this is a loop.
+/// `continue` or `return`. On the host this is a loop. `unroll!(i < N, until live, { .. })` also stops at the `u32`
+/// `live`, with one jump.
 ///
 /// ```
 /// let mut squares = [0; 4];
@@ -28,7 +29,11 @@ pub fn keep_rolled() {
 /// ```
 #[macro_export]
 macro_rules! unroll {
-    ($i:ident < $count:expr, $body:block) => {{
+    ($i:ident < $count:expr, $body:block) => {
+        $crate::unroll!($i < $count, until u32::MAX, $body)
+    };
+    ($i:ident < $count:expr, until $live:expr, $body:block) => {{
+        let live: u32 = $live;
         const { assert!($count as usize <= 32, "unroll! repeats at most 32 times") };
         let mut step = $crate::Step::closure(
             #[inline(always)]
@@ -37,7 +42,7 @@ macro_rules! unroll {
                 $crate::Step
             },
         );
-        $crate::__repeat!(step, $count as usize, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+        $crate::__repeat!(step, live, $count as usize, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
     }};
 }
 
@@ -57,19 +62,24 @@ impl Step {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __repeat {
-    ($step:ident, $count:expr, $($i:literal)*) => {$(
-        if const { $i < $count } {
-            $step($i);
-        }
-    )*};
+    ($step:ident, $live:ident, $count:expr, $($i:literal)*) => {
+        'steps: {$(
+            if const { $i < $count } {
+                if $live <= $i {
+                    break 'steps;
+                }
+                $step($i);
+            }
+        )*}
+    };
 }
 
 #[cfg(not(target_arch = "nvptx64"))]
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __repeat {
-    ($step:ident, $count:expr, $($i:literal)*) => {
-        for i in 0..const { $count } {
+    ($step:ident, $live:ident, $count:expr, $($i:literal)*) => {
+        for i in 0..const { $count }.min($live as usize) {
             $step(i);
         }
     };

@@ -42,7 +42,13 @@ impl<T> Shared<T> {
     /// The array that starts `bytes` further on.
     #[inline(always)]
     pub fn skip_bytes(self, bytes: u32) -> Self {
-        Self { address: self.address.wrapping_add(bytes), item: PhantomData }
+        Self { address: backend::settled(self.address.wrapping_add(bytes)), item: PhantomData }
+    }
+
+    /// Unlike `skip`, it leaves a constant index free to become the instruction's offset.
+    #[inline(always)]
+    fn place(self, i: u32) -> Self {
+        Self { address: self.address.wrapping_add(i.wrapping_mul(size_of::<T>() as u32)), item: PhantomData }
     }
 
     /// The same bytes as items of another type.
@@ -57,7 +63,7 @@ impl<T: Pod> Shared<T> {
     #[inline(always)]
     #[track_caller]
     pub fn get(self, i: u32) -> T {
-        access::load(self.skip(i), Load::Plain)
+        access::load(self.place(i), Load::Plain)
     }
 
     /// Reads an item that may be unwritten, for a caller that ignores the value if so.
@@ -66,14 +72,14 @@ impl<T: Pod> Shared<T> {
     #[inline(always)]
     #[track_caller]
     pub fn get_unspecified(self, i: u32) -> T {
-        access::load(self.skip(i), Load::Unspecified)
+        access::load(self.place(i), Load::Unspecified)
     }
 
     /// Writes item `i`.
     #[inline(always)]
     #[track_caller]
     pub fn set(self, i: u32, item: T) {
-        access::store(self.skip(i), item)
+        access::store(self.place(i), item)
     }
 }
 
@@ -83,42 +89,42 @@ impl<T: Atomic> Shared<T> {
     #[inline(always)]
     #[track_caller]
     pub fn add(self, i: u32, x: T) {
-        backend::add_shared(self.skip(i).address, x)
+        backend::add_shared(self.place(i).address, x)
     }
 
     /// Adds to word `i`, wrapping, and returns what it held.
     #[inline(always)]
     #[track_caller]
     pub fn fetch_add(self, i: u32, x: T) -> T {
-        backend::update_shared(self.skip(i).address, Update::Add, x)
+        backend::update_shared(self.place(i).address, Update::Add, x)
     }
 
     /// Sets bits in word `i` and returns what it held.
     #[inline(always)]
     #[track_caller]
     pub fn fetch_or(self, i: u32, x: T) -> T {
-        backend::update_shared(self.skip(i).address, Update::Or, x)
+        backend::update_shared(self.place(i).address, Update::Or, x)
     }
 
     /// Lowers word `i` to at most `x` and returns what it held.
     #[inline(always)]
     #[track_caller]
     pub fn fetch_min(self, i: u32, x: T) -> T {
-        backend::update_shared(self.skip(i).address, Update::Min, x)
+        backend::update_shared(self.place(i).address, Update::Min, x)
     }
 
     /// Raises word `i` to at least `x` and returns what it held.
     #[inline(always)]
     #[track_caller]
     pub fn fetch_max(self, i: u32, x: T) -> T {
-        backend::update_shared(self.skip(i).address, Update::Max, x)
+        backend::update_shared(self.place(i).address, Update::Max, x)
     }
 
     /// Writes `new` to word `i` if it holds `old`, and returns what it held.
     #[inline(always)]
     #[track_caller]
     pub fn compare_and_swap(self, i: u32, old: T, new: T) -> T {
-        backend::compare_and_swap_shared(self.skip(i).address, old, new)
+        backend::compare_and_swap_shared(self.place(i).address, old, new)
     }
 }
 

@@ -80,6 +80,13 @@ pub fn ballot(vote: bool) -> u32 {
     backend::ballot(vote)
 }
 
+/// A mask of the lanes whose `byte` has the same low eight bits as this lane's.
+#[inline(always)]
+#[track_caller]
+pub fn lanes_with_byte(byte: u32) -> u32 {
+    backend::lanes_with_byte(byte)
+}
+
 /// Whether any lane voted true.
 #[inline(always)]
 #[track_caller]

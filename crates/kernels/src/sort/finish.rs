@@ -1,7 +1,7 @@
 //! The last step of a sort: a block puts one bucket in order.
 
 use bytemuck::Pod;
-use lanewise_simt::{Global, block, keep_rolled, sync_block, thread, unroll};
+use lanewise_simt::{Global, block, keep_rolled, opaque, sync_block, thread, unroll};
 
 use super::block::{BlockSort, Source, Staged, store};
 use super::merge::merge_runs;
@@ -46,6 +46,8 @@ pub struct FinishArgs<W> {
     pub depth: u32,
     /// The most items that shared memory holds.
     pub capacity: u32,
+    /// The bucket this many ahead is fetched into the cache.
+    pub lookahead: u32,
     /// 0, 4 or 8.
     pub value_size: u32,
     /// Zero if only the values are wanted.
@@ -53,17 +55,21 @@ pub struct FinishArgs<W> {
 }
 
 #[derive(Clone, Copy)]
-struct Keys<W>(Global<W>, Ordinals<W>);
+struct Keys<W, const STABLE: bool>(Global<W>, Ordinals<W>);
 
-impl<W: Word> Source<W> for Keys<W> {
+impl<W: Word, const STABLE: bool> Source<W> for Keys<W, STABLE> {
     #[inline(always)]
-    fn read(self, place: u32) -> W {
-        self.0.get(place)
+    fn read(self, place: u32, offset: u32) -> W {
+        self.0.skip(place).get(offset)
     }
 
     #[inline(always)]
     fn to_ordinals<const N: usize>(self, items: &mut [W; N]) {
-        self.1.map(items);
+        if STABLE {
+            self.1.rank(items);
+        } else {
+            unroll!(i < N, { items[i] = self.1.image(items[i]) });
+        }
     }
 }
 
@@ -81,11 +87,18 @@ pub fn finish<W: Word, const STABLE: bool, const THREADS: u32, const ITEMS: usiz
         if end - begin < 2 || low == high {
             return;
         }
+        if u64::from(block() + args.lookahead) < args.ends.len() {
+            let (begin, end) = span_of(args.ends, block() + args.lookahead);
+            let item = u64::from(thread() * (1024 / W::BITS));
+            if item < end - begin {
+                args.from.keys.prefetch(begin + item);
+            }
+        }
         // The outer buckets of a segment have a bound that says little about their keys.
         range = (!is_first && high != W::MAX).then_some((low, high));
     }
     let value_size = if STABLE { args.value_size } else { 0 };
-    let sorter = BlockSort::<W, STABLE, THREADS, ITEMS, QUADS>::new(args.capacity, value_size.max(W::BITS / 8));
+    let sorter = BlockSort::<W, STABLE, THREADS, ITEMS, QUADS>::new(args.capacity);
     let is_long = end - begin > u64::from(args.capacity);
 
     let mut at = begin;
@@ -96,17 +109,17 @@ pub fn finish<W: Word, const STABLE: bool, const THREADS: u32, const ITEMS: usiz
         if STABLE && !args.from.values.is_empty() && thread() * 128 < len * value_size {
             from.values.prefetch(thread() * 128);
         }
-        let sorted = sorter.sort(Keys(from.keys, args.ordinals), len, range);
+        let sorted = sorter.sort(Keys::<W, STABLE>(from.keys, args.ordinals), len, range);
         if args.keeps_keys != 0 || is_long {
             if !STABLE || args.ordinals.is_reversible() {
-                store::<W, THREADS>(to.keys, len, |place| args.ordinals.key(sorted.ordinals.get(place)));
+                store::<W, THREADS>(to.keys, len, |place| args.ordinals.key(sorted.ordinal(place)));
             } else {
                 sorter.permute(sorted, from.keys, to.keys, len);
             }
         }
         match (value_size, args.from.values.is_empty()) {
-            (4, true) => store::<u32, THREADS>(to.values.cast(), len, |place| sorted.origins.get(place).into()),
-            (8, true) => store::<u64, THREADS>(to.values.cast(), len, |place| sorted.origins.get(place).into()),
+            (4, true) => store::<u32, THREADS>(to.values.cast(), len, |place| sorted.origin(place)),
+            (8, true) => store::<u64, THREADS>(to.values.cast(), len, |place| sorted.origin(place).into()),
             (4, false) => sorter.permute::<u32>(sorted, from.values.cast(), to.values.cast(), len),
             (8, false) => sorter.permute::<u64>(sorted, from.values.cast(), to.values.cast(), len),
             _ => {}
@@ -129,16 +142,16 @@ impl<W: Word, const STABLE: bool, const THREADS: u32, const ITEMS: usize, const 
     /// Moves a column into sorted order through the stage, overwriting the sorted ordinals. `to` may be `from`.
     #[inline(always)]
     fn permute<T: Pod>(self, sorted: Staged<W, STABLE>, from: Global<T>, to: Global<T>, len: u32) {
-        let live = len.saturating_sub(thread()).div_ceil(THREADS);
-        let mut items = [T::zeroed(); ITEMS];
-        each_live!(i < ITEMS, live, { items[i] = from.skip(thread()).get_once(i as u32 * THREADS) });
-        sync_block();
+        let (own, mut items) = (thread(), [T::zeroed(); ITEMS]);
+        let live = (len + THREADS - 1 - own) / THREADS;
         unroll!(i < ITEMS, {
             if (i as u32) < live {
-                Self::stage().skip(thread()).set(i as u32 * THREADS, items[i]);
+                items[i] = from.skip(own).get_once(i as u32 * THREADS)
             }
         });
         sync_block();
-        store::<T, THREADS>(to, len, |place| Self::stage().get(sorted.origins.get(place).into()));
+        unroll!(i < ITEMS, until opaque(live), { self.stage().skip(own).set(i as u32 * THREADS, items[i]) });
+        sync_block();
+        store::<T, THREADS>(to, len, |place| self.stage().get(sorted.origin(place)));
     }
 }

@@ -93,18 +93,18 @@ macro_rules! sort_words {
 
 // A finish is (threads x items, quads of bins, resident); a scatter is (value, items, half a group, resident).
 sort_words! {
-    u8: SortFinish1 SortFinishStable1 (512 x 16, 3, 2), SortLabel1 (16),
-        [SortScatter1V0 (NoValue, 16, 8, 2), SortScatter1V4 (u32, 12, 8, 2), SortScatter1V8 (u64, 8, 4, 2)];
-    u16: SortFinish2 SortFinishStable2 (512 x 16, 3, 2), SortLabel2 (16),
-        [SortScatter2V0 (NoValue, 16, 8, 2), SortScatter2V4 (u32, 12, 4, 2), SortScatter2V8 (u64, 8, 4, 2)];
-    u32: SortFinish4 SortFinishStable4 (512 x 16, 3, 2), SortLabel4 (16),
-        [SortScatter4V0 (NoValue, 16, 4, 2), SortScatter4V4 (u32, 12, 4, 2), SortScatter4V8 (u64, 8, 4, 2)],
+    u8: SortFinish1 SortFinishStable1 (512 x 18, 3, 2), SortLabel1 (16),
+        [SortScatter1V0 (NoValue, 14, 8, 2), SortScatter1V4 (u32, 22, 8, 1), SortScatter1V8 (u64, 18, 4, 1)];
+    u16: SortFinish2 SortFinishStable2 (512 x 18, 3, 2), SortLabel2 (16),
+        [SortScatter2V0 (NoValue, 14, 8, 2), SortScatter2V4 (u32, 22, 4, 1), SortScatter2V8 (u64, 18, 4, 1)];
+    u32: SortFinish4 SortFinishStable4 (512 x 18, 3, 2), SortLabel4 (16),
+        [SortScatter4V0 (NoValue, 14, 4, 2), SortScatter4V4 (u32, 10, 4, 2), SortScatter4V8 (u64, 18, 4, 1)],
         SortSample4;
-    u64: SortFinish8 SortFinishStable8 (512 x 16, 3, 2), SortLabel8 (8),
-        [SortScatter8V0 (NoValue, 12, 2, 2), SortScatter8V4 (u32, 8, 4, 2), SortScatter8V8 (u64, 7, 2, 2)],
+    u64: SortFinish8 SortFinishStable8 (512 x 18, 3, 2), SortLabel8 (8),
+        [SortScatter8V0 (NoValue, 10, 2, 2), SortScatter8V4 (u32, 18, 4, 1), SortScatter8V8 (u64, 15, 2, 1)],
         SortSample8;
-    u128: SortFinish16 SortFinishStable16 (768 x 11, 3, 1), SortLabel16 (4),
-        [SortScatter16V0 (NoValue, 6, 1, 2), SortScatter16V4 (u32, 12, 2, 1), SortScatter16V8 (u64, 12, 2, 1)],
+    u128: SortFinish16 SortFinishStable16 (768 x 12, 3, 1), SortLabel16 (4),
+        [SortScatter16V0 (NoValue, 14, 1, 1), SortScatter16V4 (u32, 12, 2, 1), SortScatter16V8 (u64, 12, 2, 1)],
         SortSample16;
 }
 
@@ -117,9 +117,6 @@ kernels! {
     pub struct SortFill2 = fill_narrow::<u16, 8>(FillArgs<u16>), threads = fill::THREADS, resident = 4;
     pub struct SortSplitTop = split::<u32, 4>(SplitArgs), threads = 512, resident = 2, tiers = [sm_75, sm_90];
     pub struct SortSplitHalves = split::<u16, 8>(SplitArgs), threads = 512, resident = 2, tiers = [sm_75, sm_90];
-    pub struct SortShort0 = finish_short::<0, 256>(BucketArgs), threads = 256, resident = 4, tiers = [sm_75, sm_90];
-    pub struct SortShort1 = finish_short::<1, 512>(BucketArgs), threads = 512, resident = 2, tiers = [sm_75, sm_90];
-    pub struct SortShort2 = finish_short::<2, 1024>(BucketArgs), threads = 1024, tiers = [sm_75, sm_90];
     pub struct SortClearRows = clear_rows(BucketArgs), threads = 1024;
     pub struct SortLong = finish_long::<false>(BucketArgs), threads = 1024, tiers = [sm_75, sm_90];
     pub struct SortLongRows = finish_long::<true>(BucketArgs), threads = 1024, tiers = [sm_75, sm_90];
@@ -129,9 +126,24 @@ kernels! {
     pub struct SortResize = resize(MoveArgs), threads = indirect::THREADS;
 }
 
-/// The kernel for each class of short bucket.
-pub const SHORT: [Shaped<BucketArgs, block::Footprint>; SHORT_CLASSES] = [
-    Shaped { entry: SortShort0::ENTRY, footprint: short::footprint::<256>(), resident: 4 },
-    Shaped { entry: SortShort1::ENTRY, footprint: short::footprint::<512>(), resident: 2 },
-    Shaped { entry: SortShort2::ENTRY, footprint: short::footprint::<1024>(), resident: 1 },
-];
+macro_rules! short_classes {
+    ($($name:ident: $class:literal, $threads:literal x $resident:literal;)*) => {
+        kernels! {$(
+            pub struct $name = finish_short::<$class, $threads>(BucketArgs),
+                threads = $threads, resident = $resident, tiers = [sm_75, sm_90];
+        )*}
+
+        /// The kernel for each class of short bucket.
+        pub const SHORT: [Shaped<BucketArgs, block::Footprint>; SHORT_CLASSES] =
+            [$(Shaped { entry: $name::ENTRY, footprint: short::footprint::<$threads>(), resident: $resident }),*];
+    };
+}
+
+short_classes! {
+    SortShort0: 0, 32 x 32;
+    SortShort1: 1, 64 x 16;
+    SortShort2: 2, 128 x 8;
+    SortShort3: 3, 256 x 4;
+    SortShort4: 4, 512 x 2;
+    SortShort5: 5, 1024 x 1;
+}

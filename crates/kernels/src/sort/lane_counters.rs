@@ -3,7 +3,7 @@
 use lanewise_simt::{Shared, lane, thread, unroll};
 
 use super::BUCKETS;
-use super::stage::{THREADS, own_bucket};
+use super::stage::THREADS;
 
 /// Each thread of a bucket's pair sums and scans half of its 32 copies.
 #[derive(Clone, Copy)]
@@ -14,26 +14,27 @@ impl LaneCounters {
 
     #[inline(always)]
     pub fn clear(self) {
-        unroll!(i < 4, { self.0.cast().skip(thread()).set(i as u32 * THREADS, [0u32; 4]) });
+        let own = self.0.cast().skip(thread());
+        unroll!(i < 4, { own.set(i as u32 * THREADS, [0u32; 4]) });
     }
 
-    /// This lane's counter for `bucket`.
+    /// This lane's counters, which lie 32 apart.
     #[inline(always)]
-    pub fn of(self, bucket: u32) -> Shared<u32> {
-        self.0.skip(lane()).skip(32 * bucket)
+    pub fn own(self) -> Shared<u32> {
+        self.0.skip(lane())
     }
 
     /// Neighbouring pairs start at different quads, and so in different banks.
     #[inline(always)]
-    fn own_quad(self, i: usize) -> Shared<[u32; 4]> {
-        self.0.cast().skip(4 * thread() + (own_bucket() + i as u32) % 4)
+    fn own_quad(self, thread: u32, i: usize) -> Shared<[u32; 4]> {
+        self.0.cast().skip(4 * thread + (thread / 2 + i as u32) % 4)
     }
 
     #[inline(always)]
     pub fn own_total(self) -> u32 {
-        let mut total = 0;
+        let (thread, mut total) = (thread(), 0);
         unroll!(i < 4, {
-            let [a, b, c, d] = self.own_quad(i).get(0);
+            let [a, b, c, d] = self.own_quad(thread, i).get(0);
             total += a + b + c + d;
         });
         total
@@ -42,7 +43,8 @@ impl LaneCounters {
     /// Replaces this thread's counts by where their items start.
     #[inline(always)]
     pub fn set_starts(self, mut start: u32) {
-        unroll!(i < 4, { start = scan_quad(self.own_quad(i), start) });
+        let thread = thread();
+        unroll!(i < 4, { start = scan_quad(self.own_quad(thread, i), start) });
     }
 }
 

@@ -5,22 +5,6 @@
 //! - [`direct`] counts and splits bare keys of up to 32 bits by their own top bits.
 //! - [`indirect`] reduces wide keys and unusual values to the above.
 
-/// [`unroll!`](lanewise_simt::unroll) over the first `$live` of `$count` items, skipping dead ones four at a time.
-macro_rules! each_live {
-    ($i:ident < $count:expr, $live:expr, $body:block) => {
-        lanewise_simt::unroll!(four < $count.div_ceil(4), {
-            if 4 * (four as u32) < $live {
-                lanewise_simt::unroll!(one < 4, {
-                    let $i = 4 * four + one;
-                    if $i < $count && ($i as u32) < $live {
-                        $body
-                    }
-                });
-            }
-        })
-    };
-}
-
 pub mod block;
 pub mod direct;
 pub mod finish;
@@ -33,6 +17,15 @@ mod ranker;
 mod reduce;
 pub mod split;
 mod stage;
+
+/// Asks for the first `len` items to be brought into the cache, a line for each thread, as far as they reach.
+#[inline(always)]
+fn prefetch<T>(items: lanewise_simt::Global<T>, len: u32) {
+    let byte = 128 * lanewise_simt::thread();
+    if byte < len * size_of::<T>() as u32 {
+        items.cast::<u8>().prefetch(byte);
+    }
+}
 
 /// The most buckets that one pass splits into.
 pub const BUCKETS: u32 = 256;

@@ -43,6 +43,18 @@ impl<W: Word> Ordinals<W> {
         }
     }
 
+    /// The ordinal of a key in a sort that is known to be bare.
+    #[inline(always)]
+    pub(super) fn image(self, key: W) -> W {
+        self.images().image(key)
+    }
+
+    /// [`Self::map`] in a sort that is known to be stable.
+    #[inline(always)]
+    pub(super) fn rank<const N: usize>(self, keys: &mut [W; N]) {
+        Self { stable: 1, ..self }.map(keys);
+    }
+
     #[inline(always)]
     pub(super) fn of(self, key: W) -> W {
         let mut one = [key];

@@ -1,6 +1,6 @@
 //! Block-wide reductions of words, built from the warp's 32-bit ones.
 
-use lanewise_simt::{Shared, block_exclusive_sum, lane, sync_block, unroll, warp, warp_min, warp_or};
+use lanewise_simt::{Shared, block_exclusive_sum, lane, sync_block, unroll, warp, warp_min};
 
 use crate::word::Word;
 
@@ -22,15 +22,6 @@ fn least_in_warp<W: Word>(word: W) -> W {
     least
 }
 
-#[inline(always)]
-fn union_in_warp<W: Word>(word: W) -> W {
-    let mut union = W::ZERO;
-    unroll!(piece < W::BITS.div_ceil(32), {
-        union = union | W::from_word(warp_or(piece_of(word, piece))) << (32 * piece as u32);
-    });
-    union
-}
-
 /// The block's least `low` and greatest `high`, through 64 words of scratch and one barrier.
 #[inline(always)]
 pub fn block_range<W: Word, const THREADS: u32>(low: W, high: W, scratch: Shared<W>) -> (W, W) {
@@ -42,17 +33,6 @@ pub fn block_range<W: Word, const THREADS: u32>(low: W, high: W, scratch: Shared
     sync_block();
     let from = lane() % (THREADS / 32);
     (least_in_warp(scratch.get(from)), !least_in_warp(scratch.get(32 + from)))
-}
-
-/// The bits set in any thread's `word`, through 32 words of scratch and one barrier.
-#[inline(always)]
-pub fn block_union<W: Word, const THREADS: u32>(word: W, scratch: Shared<W>) -> W {
-    let union = union_in_warp(word);
-    if lane() == 0 {
-        scratch.set(warp(), union);
-    }
-    sync_block();
-    union_in_warp(scratch.get(lane() % (THREADS / 32)))
 }
 
 /// [`block_exclusive_sum`] of numbers whose total is below 2^56, through 64 words of scratch.

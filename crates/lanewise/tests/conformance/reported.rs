@@ -7,7 +7,7 @@ use crate::devices::{self, sized};
 #[test]
 fn a_nan_with_its_sign_bit_set_is_last_at_every_size() {
     for device in devices::plain() {
-        for len in [16, 100, 200, sized(&device, 9000, 100_000)] {
+        for len in [16, 100, 200, sized(&device, 9500, 100_000)] {
             let mut input: Vec<_> = (0..len).map(|key| key as f32).collect();
             input[3] = f32::from_bits(0xffc0_0000);
             let mut keys = device.upload(&input).unwrap();
@@ -34,7 +34,7 @@ fn zeros_tie_and_keep_their_signs() {
 #[test]
 fn an_output_may_be_its_own_input() {
     for device in devices::plain() {
-        for len in [100, sized(&device, 9000, 1_000_000)] {
+        for len in [100, sized(&device, 9500, 1_000_000)] {
             let rising: Vec<u32> = (0..len).collect();
             let falling: Vec<u32> = (0..len).rev().collect();
             let (mut keys, mut values) = (device.upload(&falling).unwrap(), device.upload(&rising).unwrap());
@@ -50,7 +50,7 @@ fn an_output_may_be_its_own_input() {
 #[test]
 fn an_empty_bit_range_copies() {
     for device in devices::plain() {
-        let len = sized(&device, 9000, 100_000);
+        let len = sized(&device, 9500, 100_000);
         let rising: Vec<u32> = (0..len as u32).collect();
         let (keys, values) = (device.zeroed::<u32>(len).unwrap(), device.upload(&rising).unwrap());
         let [mut keys_out, mut values_out] = [(); 2].map(|()| device.upload(&vec![u32::MAX; len]).unwrap());
@@ -63,7 +63,7 @@ fn an_empty_bit_range_copies() {
 fn scratch_may_grow_during_a_capture() {
     for device in devices::plain() {
         let falling = |len: u32| device.upload(&(0..len).rev().collect::<Vec<_>>()).unwrap();
-        let lens = [1000, sized(&device, 9000, 500_000)];
+        let lens = [1000, sized(&device, 9500, 500_000)];
         let mut pairs = lens.map(|len| (falling(len), falling(len)));
         device.sort_pairs(&mut falling(1000), &mut falling(1000)).unwrap();
         let graph = device
@@ -85,7 +85,7 @@ fn scratch_may_grow_during_a_capture() {
 #[test]
 fn a_sort_with_no_room_fails_and_then_succeeds() {
     for device in devices::plain() {
-        let falling: Vec<u64> = (0..sized(&device, 9000, 10_000_000)).map(|key: u64| !key ^ key << 63).collect();
+        let falling: Vec<u64> = (0..sized(&device, 9500, 10_000_000)).map(|key: u64| !key ^ key << 63).collect();
         let (mut keys, mut values) = (device.upload(&falling).unwrap(), device.upload(&falling).unwrap());
         device.set_scratch_cap(Some(1000));
         let refused = device.sort_pairs(&mut keys, &mut values);

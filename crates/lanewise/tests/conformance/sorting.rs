@@ -61,7 +61,7 @@ fn every_type_sorts_in_one_block() {
     for device in devices::plain() {
         for checks in [EACH_WIDTH, OTHER_NUMBERS, COMPOSITES, ODD_VALUES] {
             run_at_random(&device, checks, sized(&device, 1, 4), (0, 300), 1);
-            run_at_random(&device, checks, sized(&device, 1, 4), (300, sized(&device, 1500, 8192)), 2);
+            run_at_random(&device, checks, sized(&device, 1, 4), (300, sized(&device, 1500, 9216)), 2);
         }
     }
 }
@@ -69,11 +69,11 @@ fn every_type_sorts_in_one_block() {
 #[test]
 fn every_type_sorts_in_passes() {
     for device in devices::plain() {
-        run_at_random(&device, EACH_WIDTH, 1, (8193, sized(&device, 15_000, 300_000)), 3);
+        run_at_random(&device, EACH_WIDTH, 1, (9217, sized(&device, 15_000, 300_000)), 3);
     }
     for device in devices::real() {
         for checks in [OTHER_NUMBERS, COMPOSITES, ODD_VALUES] {
-            run_at_random(&device, checks, 1, (8193, 60_000), 4);
+            run_at_random(&device, checks, 1, (9217, 60_000), 4);
         }
     }
 }
@@ -82,7 +82,7 @@ fn every_type_sorts_in_passes() {
 fn lengths_at_each_edge_sort() {
     let checks: [Check; 4] = [Case::keys::<f32>, Case::keys::<u8>, Case::pairs::<u64, u32>, Case::indices::<i16, u32>];
     for device in devices::plain() {
-        let edges = [1, 32, 128, 512, 8192].into_iter().chain(sized(&device, vec![], vec![4096, 16_384, 1 << 16]));
+        let edges = [1, 32, 64, 600, 9216].into_iter().chain(sized(&device, vec![], vec![4096, 16_384, 1 << 16]));
         for (seed, len) in (0..).zip(edges.flat_map(|edge| edge - 1..=edge + 1)) {
             checks.iter().for_each(|check| check(&Case::new(len, Shape::Uniform, seed), &device));
         }
@@ -143,7 +143,7 @@ fn counted_keys_of_every_shape_sort() {
 #[test]
 fn counted_buckets_of_every_length_sort() {
     for device in devices::tuned(&[("capacity", 200), ("direct_from", 1), ("piece", 0)]) {
-        let lens = [5120, 5121, 10_241, 20_480, 20_481, 131_104, 131_105];
+        let lens = [576, 577, 1153, 2305, 4608, 4609, 9217, 18_432, 18_433, 131_104, 131_105];
         for (seed, len) in (0..).zip(lens) {
             for route in [Route::InPlace, Route::Into] {
                 let mut case = Case::new(len, Shape::Uniform, seed);

@@ -33,6 +33,8 @@ pub(crate) fn sqrt_f64(x: f64) -> f64 {
     x.sqrt()
 }
 
+pub(crate) use core::convert::{identity as settled, identity as settled_u64};
+
 #[inline(always)]
 pub(crate) fn opaque(x: u32) -> u32 {
     x
@@ -71,6 +73,7 @@ mod absent {
         fn sync_warp();
         fn shuffle(Shuffle, u32, u32) -> u32;
         fn ballot(bool) -> u32;
+        fn lanes_with_byte(u32) -> u32;
         fn any(bool) -> bool;
         fn reduce(Reduction, u32) -> u32;
         fn inclusive_sum(u32) -> u32;

@@ -15,8 +15,6 @@ const LAST_LANE: u32 = WARP_SIZE - 1;
 
 // SAFETY: these are the intrinsics' signatures, and none takes an address.
 unsafe extern "unadjusted" {
-    #[link_name = "llvm.nvvm.read.ptx.sreg.tid.x"]
-    pub(crate) safe fn thread() -> u32;
     #[link_name = "llvm.nvvm.read.ptx.sreg.ctaid.x"]
     pub(crate) safe fn block() -> u32;
     #[link_name = "llvm.nvvm.read.ptx.sreg.nctaid.x"]
@@ -158,4 +156,64 @@ pub(crate) fn opaque(mut x: u32) -> u32 {
 pub(crate) fn keep_rolled() {
     // SAFETY: a hint to ptxas.
     unsafe { asm!(".pragma \"nounroll\";", options(nomem, nostack)) }
+}
+
+/// Not `pure`, or LLVM would work out everything that follows from it once, and hold it all in registers.
+#[inline(always)]
+pub(crate) fn thread() -> u32 {
+    let thread: u32;
+    // SAFETY: it reads a register, and a block has at most 1,024 threads.
+    unsafe {
+        asm!("mov.u32 {}, %tid.x;", out(reg32) thread, options(nomem, nostack));
+        core::hint::assert_unchecked(thread < 1024);
+    }
+    thread
+}
+
+/// Written out so that ptxas sets several predicates at once, and inverts under them instead of selecting.
+#[inline(always)]
+pub(crate) fn lanes_with_byte(byte: u32) -> u32 {
+    let high_nibble = mul_high(byte, 1 << 28);
+    let same_in = |bit: u32| {
+        // ptxas can fail to allocate predicates if it sets seven at once, so it gets two nibbles.
+        let (nibble, bit) = (if bit < 4 { byte } else { high_nibble }, bit % 4);
+        let masked: u32;
+        // SAFETY: arithmetic on registers.
+        unsafe {
+            asm!("and.b32 {}, {}, {};", out(reg32) masked, in(reg32) nibble, in(reg32) 1 << bit, options(nomem, nostack))
+        };
+        let mut same = ballot(masked != 0);
+        // SAFETY: arithmetic on registers.
+        unsafe {
+            asm!(
+                "{{ .reg .pred p; setp.ne.u32 p, {1}, 0; @!p not.b32 {0}, {0}; }}",
+                inout(reg32) same, in(reg32) masked, options(nomem, nostack)
+            )
+        };
+        same
+    };
+    let mut lanes = same_in(0) & same_in(1);
+    for pair in 1..4 {
+        let (low, high) = (same_in(2 * pair), same_in(2 * pair + 1));
+        // SAFETY: arithmetic on registers.
+        unsafe {
+            asm!("lop3.b32 {0}, {0}, {1}, {2}, 0x80;", inout(reg32) lanes, in(reg32) low, in(reg32) high, options(nomem, nostack))
+        };
+    }
+    lanes
+}
+
+/// Stops LLVM from merging the sum that gave an address with later ones, whose constants then stay offsets.
+#[inline(always)]
+pub(crate) fn settled(mut address: u32) -> u32 {
+    // SAFETY: a comment does nothing.
+    unsafe { asm!("// {}", inout(reg32) address, options(pure, nomem, nostack)) };
+    address
+}
+
+#[inline(always)]
+pub(crate) fn settled_u64(mut address: u64) -> u64 {
+    // SAFETY: a comment does nothing.
+    unsafe { asm!("// {}", inout(reg64) address, options(pure, nomem, nostack)) };
+    address
 }

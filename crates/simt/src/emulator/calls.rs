@@ -231,3 +231,13 @@ pub(crate) fn bulk_commit() {
 pub(crate) fn bulk_wait_until_read() {
     checked(|context| context.shared.finish_copies(context.thread))
 }
+
+#[track_caller]
+pub(crate) fn lanes_with_byte(byte: u32) -> u32 {
+    let mut lanes = u32::MAX;
+    for bit in 0..8 {
+        let is_set = byte >> bit & 1 != 0;
+        lanes &= if is_set { ballot(true) } else { !ballot(false) };
+    }
+    lanes
+}

@@ -1,101 +1,79 @@
-//! Staging items in the order of evenly spaced bins.
+//! Staging proxies in the order of evenly spaced bins.
 
-use lanewise_simt::{block_exclusive_sum, mul_high, sync_block, sync_block_any, thread, unroll};
+use lanewise_simt::{Shared, block_exclusive_sum, sync_block, sync_block_any, thread, unroll};
 
-use super::{BlockSort, LEAD, MENDS, mend};
+use super::proxy::{Spread, Staged, is_plain, slots};
+use super::{BlockSort, Source, mend};
 use crate::sort::lane_counters::scan_quad;
-use crate::sort::ranker::Stripes;
 use crate::sort::reduce::block_range;
 use crate::word::Word;
-
-/// A rising map from the items of a range to bins.
-#[derive(Clone, Copy)]
-struct Spread<W, const STABLE: bool> {
-    low: W,
-    /// The leading zeros of the range's width.
-    zeros: u32,
-    /// In a stable sort of a narrow range, an item's place fills the bits below its ordinal, so repeats spread too.
-    place_step: u32,
-    scale: u32,
-}
-
-impl<W: Word, const STABLE: bool> Spread<W, STABLE> {
-    #[inline(always)]
-    fn new((low, high): (W, W), len: u32, bins: u32) -> Self {
-        let width = high.wrapping_sub(low) | W::ONE;
-        let zeros = width.leading_zeros();
-        let below = u32::MAX.checked_shr(W::BITS - zeros).unwrap_or(0);
-        let place_step = if STABLE { below / len } else { 0 };
-        let greatest = Self::top_bits(width, zeros) | below;
-        // One less than the quotient, so that rounding cannot carry the greatest item past the last bin.
-        let scale = (bins as f32 * 4_294_967_296.0 / greatest as f32) as u32 - 1;
-        Self { low, zeros, place_step, scale }
-    }
-
-    #[inline(always)]
-    fn top_bits(offset: W, zeros: u32) -> u32 {
-        if const { W::BITS < 32 } {
-            (offset << zeros).low_u32() << 32u32.saturating_sub(W::BITS)
-        } else {
-            (offset << zeros >> W::BITS.saturating_sub(32)).low_u32()
-        }
-    }
-
-    #[inline(always)]
-    fn bin(self, ordinal: W, place: u32) -> u32 {
-        mul_high(Self::top_bits(ordinal.wrapping_sub(self.low), self.zeros) + place * self.place_step, self.scale)
-    }
-}
 
 impl<W: Word, const STABLE: bool, const THREADS: u32, const ITEMS: usize, const QUADS: usize>
     BlockSort<W, STABLE, THREADS, ITEMS, QUADS>
 {
-    /// Stages the items bin by bin, ready to mend. Returns whether a bin holds more than mending can put in order.
+    /// Loads from `SURE` to `N` items a thread, and stages them. Also returns whether a bin holds more than mending
+    /// can put in order. A barrier must follow.
     #[inline(always)]
-    pub(super) fn stage_by_bins(self, items: [W; ITEMS], stripes: Stripes, len: u32, range: Option<(W, W)>) -> bool {
-        let (bins, quads) = (Self::stage::<u32>(), Self::stage::<[u32; 4]>());
-        unroll!(i < QUADS, { quads.skip(thread()).set(i as u32 * THREADS, [0; 4]) });
+    pub(super) fn stage_by_bins<const SURE: usize, const N: usize>(
+        self,
+        source: impl Source<W>,
+        len: u32,
+        range: Option<(W, W)>,
+    ) -> (Staged<W, STABLE>, bool) {
+        let (own, mut items) = (thread(), [W::ZERO; N]);
+        macro_rules! each_item {
+            ($i:ident, $body:block) => {
+                unroll!($i < N, {
+                    if $i < SURE || ($i < ITEMS && own + $i as u32 * THREADS < len) {
+                        $body
+                    }
+                })
+            };
+        }
+        each_item!(i, { items[i] = source.read(own, i as u32 * THREADS) });
+        unroll!(i < QUADS, { slots().cast().skip(own).set(i as u32 * THREADS, [0u32; 4]) });
+        source.to_ordinals(&mut items);
         let range = if let Some(known) = range {
             sync_block();
             known
         } else {
             let (mut low, mut high) = (W::MAX, W::ZERO);
-            each_live!(i < ITEMS, stripes.live, { (low, high) = (low.min(items[i]), high.max(items[i])) });
-            block_range::<W, THREADS>(low, high, Self::reduce_scratch())
+            each_item!(i, { (low, high) = (low.min(items[i]), high.max(items[i])) });
+            block_range::<W, THREADS>(low, high, Shared::at_byte(128))
         };
         let spread = Spread::<W, STABLE>::new(range, len, Self::BINS);
+        let staged = spread.staged(self.stage());
 
-        // First the bin in the low half and the rank within it in the high half; then the slot.
-        let mut tags = [0; ITEMS];
-        each_live!(i < ITEMS, stripes.live, {
-            let bin = spread.bin(items[i], stripes.place(i));
-            tags[i] = (bins.fetch_add(bin, 1) << 16) + bin;
+        let (mut proxies, mut tags) = ([0; N], [0; N]);
+        each_item!(i, {
+            if const { !is_plain::<W, STABLE>() } {
+                staged.ordinals.skip(own).set(i as u32 * THREADS, items[i]);
+            }
+            proxies[i] = spread.proxy(items[i], own + i as u32 * THREADS);
+            tags[i] = spread.bin(proxies[i]);
+            slots().add(tags[i], 1);
         });
         sync_block();
         let is_crowded = Self::scan_bins();
-        each_live!(i < ITEMS, stripes.live, { tags[i] = bins.get(tags[i] & 0xffff) + (tags[i] >> 16) });
-        // The stage lies over the bins.
+        each_item!(i, { tags[i] = slots().fetch_add(tags[i], 1) });
+        // The proxies lie over the bins.
         sync_block();
-
-        let staged = self.staged(LEAD);
-        each_live!(i < ITEMS, stripes.live, { staged.set(tags[i], items[i], stripes.place(i)) });
-        mend::pad(staged, len);
-        sync_block();
-        is_crowded
+        each_item!(i, { slots().set(tags[i], proxies[i]) });
+        (staged, is_crowded)
     }
 
     /// Turns counts into starts, and ends with a barrier.
     #[inline(always)]
     fn scan_bins() -> bool {
-        let own = Self::stage::<[u32; 4]>().skip(thread() * QUADS as u32);
+        let own = slots().cast::<[u32; 4]>().skip(thread() * QUADS as u32);
         let (mut total, mut union) = (0, 0);
         unroll!(i < QUADS, {
             let [a, b, c, d] = own.get(i as u32);
             total += a + b + c + d;
             union |= a | b | c | d;
         });
-        let (mut start, _) = block_exclusive_sum::<THREADS>(total, Self::scan_scratch());
+        let (mut start, _) = block_exclusive_sum::<THREADS>(total, Shared::at_byte(0));
         unroll!(i < QUADS, { start = scan_quad(own.skip(i as u32), start) });
-        sync_block_any(union >= MENDS * mend::ROUNDS as u32)
+        sync_block_any(union >= mend::CROWD)
     }
 }

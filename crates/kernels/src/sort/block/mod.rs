@@ -1,57 +1,33 @@
 //! Sorting in one block's shared memory.
 //!
-//! The quick way spreads the items over about as many bins by their value, which leaves each a few places from
-//! where it belongs, and mends the rest in registers. Where bins are crowded with unequal items that fails a check,
-//! and a radix sort of the bits that vary takes over.
+//! What moves is a 32-bit *proxy* for each item. Proxies are spread over about as many bins by their value, which
+//! leaves each a few places from where it belongs, and the rest is mended in registers. Where bins are too crowded
+//! for that, a merge sort finishes, and skips whatever the bins already put in order.
 
 mod bins;
-mod digits;
 mod mend;
+mod merge;
+mod proxy;
 
 use core::marker::PhantomData;
 
 use lanewise_simt::{Global, Shared, keep_rolled, sync_block, thread, unroll};
+pub(super) use proxy::Staged;
+use proxy::is_plain;
 
-use super::ranker::{Ranker, Stripes};
 use crate::word::Word;
 
 /// Up to this many items, comparing all pairs is quicker than clearing and scanning the bins.
-const FEW: u32 = 128;
-/// How often bins that are only somewhat crowded are mended before giving up on them.
-const MENDS: u32 = 4;
-/// Each mend moves the items one run towards the front of the stage, so they start this far in.
-const LEAD: u32 = MENDS * mend::RUN as u32;
+const FEW: u32 = 64;
 /// Room for a scan's 32 words, then a reduction's 64.
 const SCRATCH_BYTES: u32 = 128 + 64 * 16;
 
 /// Where a block sort gets its items.
 pub(super) trait Source<W>: Copy {
-    /// The item at `place`, as it is stored.
-    fn read(self, place: u32) -> W;
+    /// The item at `place + offset`, as it is stored. The offset is a constant.
+    fn read(self, place: u32, offset: u32) -> W;
     /// Turns stored items into the numbers to sort by.
     fn to_ordinals<const N: usize>(self, items: &mut [W; N]);
-}
-
-/// Ordinals in shared memory and, in a stable sort, the place that each came from.
-#[derive(Clone, Copy)]
-pub(super) struct Staged<W, const STABLE: bool> {
-    pub ordinals: Shared<W>,
-    pub origins: Shared<u16>,
-}
-
-impl<W: Word, const STABLE: bool> Staged<W, STABLE> {
-    #[inline(always)]
-    fn skip(self, items: u32) -> Self {
-        Self { ordinals: self.ordinals.skip(items), origins: self.origins.skip(items) }
-    }
-
-    #[inline(always)]
-    fn set(self, slot: u32, ordinal: W, origin: u32) {
-        self.ordinals.set(slot, ordinal);
-        if STABLE {
-            self.origins.set(slot, origin as u16);
-        }
-    }
 }
 
 /// The shared memory of a block sort, for a launch plan to size it by.
@@ -59,30 +35,26 @@ impl<W: Word, const STABLE: bool> Staged<W, STABLE> {
 pub struct Footprint {
     /// The most items that the threads' registers hold.
     pub most_items: u32,
-    fixed_bytes: u32,
     bin_bytes: u32,
-    origin_bytes: u32,
+    is_plain: bool,
 }
 
 impl Footprint {
-    const SPARE_SLOTS: u32 = LEAD + mend::RUN as u32;
-
-    /// The bytes that `capacity` items of `width` bytes take. The bins lie over them.
+    /// The bins lie under the proxies, which are padded to a whole run.
     #[inline(always)]
-    const fn stage_bytes(capacity: u32, width: u32) -> u32 {
-        ((capacity + Self::SPARE_SLOTS) * width).next_multiple_of(16)
+    const fn proxy_bytes(self, capacity: u32) -> u32 {
+        let bytes = (4 * (capacity + mend::RUN as u32)).next_multiple_of(16);
+        if bytes > self.bin_bytes { bytes } else { self.bin_bytes }
     }
 
     /// The shared memory for `capacity` items, in a stage `width` bytes wide.
     pub fn bytes(self, capacity: u32, width: u32) -> u32 {
-        let staged = Self::stage_bytes(capacity, width) + Self::stage_bytes(capacity, self.origin_bytes);
-        self.fixed_bytes + staged.max(self.bin_bytes)
+        SCRATCH_BYTES + self.proxy_bytes(capacity) + if self.is_plain { 0 } else { capacity * width }
     }
 
     /// The most items that fit in `bytes` of shared memory, in a stage `width` bytes wide.
     pub fn capacity(self, bytes: u32, width: u32) -> u32 {
-        let slots = bytes.saturating_sub(self.fixed_bytes + 32) / (width + self.origin_bytes);
-        slots.saturating_sub(Self::SPARE_SLOTS).min(self.most_items)
+        (0..=self.most_items).rev().step_by(64).find(|&capacity| self.bytes(capacity, width) <= bytes).unwrap_or(0)
     }
 }
 
@@ -90,8 +62,7 @@ impl Footprint {
 /// threads scan their bins without bank conflicts.
 #[derive(Clone, Copy)]
 pub struct BlockSort<W, const STABLE: bool, const THREADS: u32, const ITEMS: usize, const QUADS: usize> {
-    /// Bytes from the staged ordinals to their origins.
-    origins_offset: u32,
+    capacity: u32,
     word: PhantomData<W>,
 }
 
@@ -101,38 +72,20 @@ impl<W: Word, const STABLE: bool, const THREADS: u32, const ITEMS: usize, const 
     const BINS: u32 = THREADS * 4 * QUADS as u32;
 
     /// Its shared memory.
-    pub const FOOTPRINT: Footprint = Footprint {
-        most_items: THREADS * ITEMS as u32,
-        fixed_bytes: SCRATCH_BYTES + Ranker::<THREADS>::BYTES,
-        bin_bytes: 4 * Self::BINS,
-        origin_bytes: if STABLE { 2 } else { 0 },
-    };
+    pub const FOOTPRINT: Footprint =
+        Footprint { most_items: THREADS * ITEMS as u32, bin_bytes: 4 * Self::BINS, is_plain: is_plain::<W, STABLE>() };
 
-    /// A sort in shared memory sized by [`Footprint::bytes`] with the same arguments.
+    /// A sort in shared memory sized by [`Footprint::bytes`] with the same capacity.
     #[inline(always)]
-    pub(super) fn new(capacity: u32, width: u32) -> Self {
-        Self { origins_offset: Footprint::stage_bytes(capacity, width), word: PhantomData }
+    pub(super) fn new(capacity: u32) -> Self {
+        const { assert!(32 * ITEMS <= mend::WINDOW as usize && ITEMS <= merge::MOST_ITEMS) };
+        Self { capacity, word: PhantomData }
     }
 
+    /// Where the ordinals stay. Once they have been read, a caller may use it for as many other items.
     #[inline(always)]
-    fn scan_scratch() -> Shared<u32> {
-        Shared::at_byte(0)
-    }
-
-    #[inline(always)]
-    fn reduce_scratch() -> Shared<W> {
-        Shared::at_byte(128)
-    }
-
-    /// The start of the stage. Once the sorted ordinals have been read, a caller may use it for as many other items.
-    #[inline(always)]
-    pub(super) fn stage<T>() -> Shared<T> {
-        Shared::at_byte(Self::FOOTPRINT.fixed_bytes)
-    }
-
-    #[inline(always)]
-    fn staged(self, slot: u32) -> Staged<W, STABLE> {
-        Staged { ordinals: Self::stage(), origins: Self::stage().skip_bytes(self.origins_offset) }.skip(slot)
+    pub(super) fn stage<T>(self) -> Shared<T> {
+        Shared::at_byte(SCRATCH_BYTES + Self::FOOTPRINT.proxy_bytes(self.capacity))
     }
 
     /// Sorts `len` items, at least one, whose ordinals lie in the inclusive `range` if that is known.
@@ -140,61 +93,44 @@ impl<W: Word, const STABLE: bool, const THREADS: u32, const ITEMS: usize, const 
     /// The result is ready to read on return; all reading of `source` is over by then.
     #[inline(always)]
     pub(super) fn sort(self, source: impl Source<W>, len: u32, range: Option<(W, W)>) -> Staged<W, STABLE> {
-        if len <= FEW {
+        if len <= FEW.min(THREADS) {
             return self.sort_few(source, len);
         }
-        let stripes = Stripes::new::<THREADS>(len);
-        let is_crowded = self.stage_by_bins(Self::load(source, stripes), stripes, len, range);
-        let mut mends = if is_crowded { 1 } else { MENDS };
-        let mut most_digits = digits::leading_digits::<W>();
-        loop {
-            keep_rolled();
-            let mut slot = LEAD;
-            while slot > LEAD - mends * mend::RUN as u32 {
-                keep_rolled();
-                slot -= mend::RUN as u32;
-                if mend::mend::<W, STABLE, THREADS>(self.staged(slot), len) {
-                    return self.staged(slot);
-                }
-            }
-            if self.stage_by_digits(source, stripes, len, most_digits) {
-                return self.staged(LEAD);
-            }
-            (mends, most_digits) = (2, W::BITS);
+        // Each length gets straight code in which only the last few items may be missing.
+        let (staged, is_crowded) = match len.div_ceil(THREADS) {
+            ..=6 => self.stage_by_bins::<0, 6>(source, len, range),
+            7..=10 => self.stage_by_bins::<6, 10>(source, len, range),
+            rounds if rounds <= 14 || const { ITEMS <= 14 } => self.stage_by_bins::<10, 14>(source, len, range),
+            _ => self.stage_by_bins::<14, ITEMS>(source, len, range),
+        };
+        mend::pad(len);
+        sync_block();
+        if is_crowded {
+            merge::merge_sort::<W, STABLE, THREADS>(staged, len);
+        } else {
+            mend::mend(staged, len);
         }
-    }
-
-    #[inline(always)]
-    fn load(source: impl Source<W>, stripes: Stripes) -> [W; ITEMS] {
-        let mut items = [W::ZERO; ITEMS];
-        unroll!(i < ITEMS, {
-            if (i as u32) < stripes.live {
-                items[i] = source.read(stripes.place(i));
-            }
-        });
-        source.to_ordinals(&mut items);
-        items
+        staged
     }
 
     #[inline(always)]
     fn sort_few(self, source: impl Source<W>, len: u32) -> Staged<W, STABLE> {
-        let (staged, own) = (self.staged(0), thread());
-        let (mut item, mut rank) = ([W::ZERO], 0);
+        let (staged, own) = (Staged::<W, STABLE>::unspread(self.stage(), FEW), thread());
+        let unsorted = if const { is_plain::<W, STABLE>() } { proxy::slots().skip(FEW).cast() } else { self.stage() };
+        let mut item = [W::ZERO];
         if own < len {
-            item[0] = source.read(own);
+            item[0] = source.read(own, 0);
             source.to_ordinals(&mut item);
-            staged.ordinals.set(own, item[0]);
+            unsorted.set(own, item[0]);
         }
         sync_block();
         if own < len {
+            let mut rank = 0;
             for place in 0..len {
-                let other = staged.ordinals.get(place);
-                rank += u32::from(mend::precedes::<W, true>((other, place), (item[0], own)));
+                let other = unsorted.get(place);
+                rank += u32::from((other < item[0]) | ((other == item[0]) & (place < own)));
             }
-        }
-        sync_block();
-        if own < len {
-            staged.set(rank, item[0], own);
+            proxy::slots().set(rank, if const { is_plain::<W, STABLE>() } { item[0].low_u32() } else { own });
         }
         sync_block();
         staged

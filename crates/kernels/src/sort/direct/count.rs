@@ -30,7 +30,8 @@ pub struct CountArgs<W> {
 impl Visitor<u8> for LaneCounters {
     #[inline(always)]
     fn visit<const N: usize>(self, _: u64, keys: [u8; N]) {
-        unroll!(i < N, { self.of(keys[i].into()).add(0, 1) });
+        let own = self.own();
+        unroll!(i < N, { own.add(32 * u32::from(keys[i]), 1) });
     }
 }
 
@@ -63,11 +64,11 @@ struct TopBits<W> {
 
 impl<W: Word> Visitor<W> for TopBits<W> {
     #[inline(always)]
-    fn visit<const N: usize>(self, _: u64, mut keys: [W; N]) {
-        if const { W::BITS > 16 } {
-            self.ordinals.map(&mut keys);
-        }
-        unroll!(i < N, { slice::tally(keys[i].low_u32() >> (W::BITS - 16), self.first) });
+    fn visit<const N: usize>(self, _: u64, keys: [W; N]) {
+        unroll!(i < N, {
+            let tallied = if const { W::BITS > 16 } { self.ordinals.image(keys[i]) >> (W::BITS - 16) } else { keys[i] };
+            slice::tally(tallied.low_u32(), self.first);
+        });
     }
 }
 

@@ -20,14 +20,13 @@ pub(super) trait Starts<W>: Copy {
 #[inline(always)]
 fn search<W, const N: usize>(starts: impl Starts<W>, places: [u32; N], low: u32, high: u32) -> [u32; N] {
     let mut slots = [low; N];
-    let mut step = (1u32 << 31).checked_shr((high - low).leading_zeros()).unwrap_or(0);
-    while step != 0 {
+    // Halving the count itself keeps the steps off powers of two, which would put the probes in one bank.
+    let mut count = high - low + 1;
+    while count > 1 {
         keep_rolled();
-        unroll!(i < N, {
-            let probe = (slots[i] + step).min(high);
-            slots[i] = if starts.has_begun(probe, places[i]) { probe } else { slots[i] };
-        });
-        step /= 2;
+        let step = count / 2;
+        unroll!(i < N, { slots[i] += if starts.has_begun(slots[i] + step, places[i]) { step } else { 0 } });
+        count -= step;
     }
     slots
 }

@@ -21,12 +21,12 @@ use super::ordinals::Ordinals;
 /// The values of 16 bits.
 pub const VALUES: u32 = 1 << 16;
 /// The classes of bucket that a block sorts in shared memory. Each has a list of jobs.
-pub const SHORT_CLASSES: usize = 3;
+pub const SHORT_CLASSES: usize = 6;
 /// The list of longer buckets that one block counts.
 const WHOLE: u32 = SHORT_CLASSES as u32;
 /// The list of pieces of the longest buckets.
 const PIECES: u32 = WHOLE + 1;
-/// The lists of jobs, each with room for [`VALUES`].
+/// The lists of jobs.
 pub const LISTS: u32 = PIECES + 1;
 /// A bucket cut into pieces needs room for its low halves and a count of each value.
 pub const LEAST_PIECE: u32 = 2 * VALUES + 32;
@@ -47,6 +47,8 @@ pub struct Tables {
     pub cursors: Global<[u32; 2]>,
     /// The lists, one after another.
     pub jobs: Global<[u32; 4]>,
+    /// Where each list starts.
+    pub first_jobs: [u32; LISTS as usize],
 }
 
 /// A bucket to finish, or one piece of it.
@@ -58,10 +60,19 @@ struct Job {
     piece: u32,
 }
 
+impl Job {
+    const NONE: Self = Self { bucket: 0, start: 0, len: 0, piece: 0 };
+}
+
 impl Tables {
     #[inline(always)]
+    fn list(self, list: u32) -> Global<[u32; 4]> {
+        self.jobs.skip(self.first_jobs[list as usize])
+    }
+
+    #[inline(always)]
     fn job(self, list: u32, index: u32) -> Job {
-        let [bucket, start, len, piece] = self.jobs.get(list * VALUES + index);
+        let [bucket, start, len, piece] = self.list(list).get(index);
         Job { bucket, start, len, piece }
     }
 }

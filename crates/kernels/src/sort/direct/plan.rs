@@ -50,14 +50,14 @@ pub fn plan(args: PlanArgs) {
         let first = if lane() == 0 && joining != 0 { tables.tallies.fetch_add(list, joining.count_ones()) } else { 0 };
         let index = shuffle(first, 0) + (joining & lanes_below()).count_ones();
         if joins {
-            tables.jobs.set(list * VALUES + index, [bucket, start, len, 0]);
+            tables.list(list).set(index, [bucket, start, len, 0]);
         }
     });
     if own_list == PIECES {
         let pieces = len.div_ceil(args.piece_len);
         let first = tables.tallies.fetch_add(PIECES, pieces);
         for piece in 0..pieces {
-            tables.jobs.set(PIECES * VALUES + first + piece, [bucket, start, len, piece]);
+            tables.list(PIECES).set(first + piece, [bucket, start, len, piece]);
         }
     }
 }

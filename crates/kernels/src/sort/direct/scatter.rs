@@ -13,10 +13,10 @@ use crate::sort::ordinals::Ordinals;
 use crate::sort::stage::{self, Region, Run, Stage, THREADS, own_bucket, own_half};
 use crate::word::Word;
 
-/// A thread's keys in one tile.
-const ITEMS: usize = 28;
-/// The keys staged at once.
-pub const TILE: u32 = THREADS * ITEMS as u32;
+/// A thread's loads in one tile.
+const QUADS: usize = 7;
+/// The keys staged at once. It is a load short, or keys that all share a bucket would be staged in one bank.
+pub const TILE: u32 = 4 * (THREADS * QUADS as u32 - 32);
 /// A scan's scratch, then the counters.
 const FIXED_BYTES: u32 = 128 + LaneCounters::BYTES;
 
@@ -44,106 +44,101 @@ pub struct SplitArgs {
 /// The range that one bucket's items go to. It is filled from its first sector boundary, and wraps round.
 #[derive(Clone, Copy)]
 struct Ring {
-    start: u64,
+    start: u32,
     len: u32,
     gap: u32,
-    /// The items claimed at the front, and at the back.
-    cursors: Global<u32>,
+    cursor: u32,
 }
 
 impl Ring {
+    /// That of a top byte if `T` is `u32`, and else that of the low halves of a bucket under `top`.
     #[inline(always)]
-    fn of_top_byte(args: SplitArgs) -> Self {
-        let (starts, first) = (args.tables.starts, own_bucket() * BUCKETS);
-        let start = starts.get(first);
-        let len = (starts.get(first + BUCKETS) - start) as u32;
-        let gap = ((args.to.skip(start).address() / 4).wrapping_neg() as u32 % 8).min(len);
-        Self { start, len, gap, cursors: args.tables.cursors.skip(VALUES + own_bucket()).cast() }
-    }
-
-    #[inline(always)]
-    fn of_halves(args: SplitArgs, top: u32) -> Self {
-        let bucket = top * BUCKETS + own_bucket();
+    fn new<T: Word>(args: SplitArgs, top: u32, byte: u32) -> Self {
+        let (bucket, buckets) =
+            if const { T::BITS == 32 } { (byte * BUCKETS, BUCKETS) } else { (top * BUCKETS + byte, 1) };
         let start = args.tables.starts.get(bucket) as u32;
-        let len = args.tables.starts.get(bucket + 1) as u32 - start;
-        let start = halves_start(args.to.address(), start, len);
-        Self { start, len, gap: 0, cursors: args.tables.cursors.skip(bucket).cast() }
+        let len = args.tables.starts.get(bucket + buckets) as u32 - start;
+        if const { T::BITS == 32 } {
+            let gap = ((args.to.address() / 4) as u32).wrapping_add(start).wrapping_neg() % 8;
+            Self { start, len, gap: gap.min(len), cursor: VALUES + byte }
+        } else {
+            Self {
+                start,
+                len,
+                gap: (halves_start(args.to.address(), start, len) - 2 * u64::from(start)) as u32,
+                cursor: bucket,
+            }
+        }
     }
 
-    /// Claims `count` items at one end for the pair. Only its first thread learns how many were claimed before.
+    /// The index of the item at place `at`, before any wrapping.
     #[inline(always)]
-    fn claim(self, end: u32, count: u32) -> u32 {
-        if own_half() == 0 && count != 0 { self.cursors.fetch_add(end, count) } else { 0 }
+    fn index<T: Word>(self, at: u32) -> u64 {
+        u64::from(self.start) * u64::from(32 / T::BITS) + u64::from(self.gap + at)
     }
 
-    /// Writes a few staged items one by one, from place `at` of the ring.
+    /// How many places come before the ring wraps. Halves have twice the room that they need.
     #[inline(always)]
-    fn write_loose<T: Word, const HALF: usize>(self, stage: Stage<T, HALF>, slot: u32, count: u32, at: u32) {
+    fn unwrapped<T: Word>(self) -> u32 {
+        if const { T::BITS == 32 } { self.len - self.gap } else { self.len }
+    }
+
+    #[inline(always)]
+    fn set<T: Word>(self, args: SplitArgs, at: u32, item: T) {
+        let wrap = if at < self.unwrapped::<T>() { 0 } else { self.len };
+        args.to.cast().set(self.index::<T>(at) - u64::from(wrap), item);
+    }
+
+    /// Claims `count` places at the front, and returns the first.
+    #[inline(always)]
+    fn claim_front(self, args: SplitArgs, count: u32) -> u32 {
+        args.tables.cursors.skip(self.cursor).cast::<u32>().fetch_add(0u32, count)
+    }
+
+    #[inline(always)]
+    fn claim_back(self, args: SplitArgs, count: u32) -> u32 {
+        self.len - count - args.tables.cursors.skip(self.cursor).cast::<u32>().fetch_add(1u32, count)
+    }
+
+    /// The pair writes a few staged items one by one, from place `at`.
+    #[inline(always)]
+    fn write_loose<T: Word>(self, args: SplitArgs, staged: Shared<T>, count: u32, at: u32) {
         let mut item = own_half();
         while item < count {
             keep_rolled();
-            let place = self.gap + at + item;
-            stage.to.skip(self.start).set(place.min(place.wrapping_sub(self.len)), stage.items.get(slot + item));
+            self.set(args, at + item, staged.get(item));
             item += 2;
         }
     }
 }
 
-/// The places `from..to` of a tile that starts on a 16-byte boundary.
-#[derive(Clone, Copy)]
-struct Live {
-    from: u32,
-    to: u32,
+/// A thread's keys of one tile, four to a load.
+struct Tile {
+    quads: [[u32; 4]; QUADS],
+    live: u32,
 }
 
-impl Live {
+impl Tile {
+    /// Takes the first of `count` quads.
     #[inline(always)]
-    fn is_whole(self) -> bool {
-        self.from == 0 && self.to >= TILE
-    }
-
-    #[inline(always)]
-    fn place(item: usize) -> u32 {
-        4 * (item as u32 / 4 * THREADS + thread()) + item as u32 % 4
-    }
-
-    #[inline(always)]
-    fn has(self, item: usize) -> bool {
-        (item >= 4 || Self::place(item) >= self.from) && Self::place(item) < self.to
-    }
-
-    /// `first` is the index of place `from`.
-    #[inline(always)]
-    fn load(self, keys: Global<u32>, first: u32) -> [u32; ITEMS] {
-        let mut tile = [0; ITEMS];
-        if self.is_whole() {
-            unroll!(i < ITEMS / 4, {
-                let four: [u32; 4] = keys.skip(first).cast().skip(thread()).get_once(i as u32 * THREADS);
-                unroll!(j < 4, { tile[4 * i + j] = four[j] });
-            });
-        } else {
-            unroll!(i < ITEMS, {
-                if self.has(i) {
-                    tile[i] = keys.get(first + Self::place(i) - self.from);
-                }
-            });
-        }
+    fn load(quads: Global<[u32; 4]>, count: u32) -> Self {
+        let own = thread();
+        let mut tile = Self { quads: [[0; 4]; QUADS], live: (count.min(TILE / 4) + THREADS - 1 - own) / THREADS };
+        unroll!(i < QUADS, {
+            if (i as u32) < tile.live {
+                tile.quads[i] = quads.skip(own).get_once(i as u32 * THREADS);
+            }
+        });
         tile
     }
 
     /// The keys are made opaque because keeping their counters' addresses between visits would double the registers.
     #[inline(always)]
-    fn each(self, tile: &mut [u32; ITEMS], visit: impl Fn(u32)) {
-        unroll!(i < ITEMS, { tile[i] = opaque(tile[i]) });
-        if self.is_whole() {
-            unroll!(i < ITEMS, { visit(tile[i]) });
-        } else {
-            unroll!(i < ITEMS, {
-                if self.has(i) {
-                    visit(tile[i]);
-                }
-            });
-        }
+    fn each(&mut self, visit: impl Fn(&mut [u32; 4])) {
+        unroll!(i < QUADS, until opaque(self.live), {
+            self.quads[i] = self.quads[i].map(opaque);
+            visit(&mut self.quads[i]);
+        });
     }
 }
 
@@ -153,14 +148,14 @@ pub fn split<T: Word, const HALF: usize>(args: SplitArgs) {
     let mut begin = block() * args.share;
     let stretch_end = begin + args.share.min(args.from.len() as u32 - begin);
     if const { T::BITS == 32 } {
-        split_piece::<T, HALF>(args, Ring::of_top_byte(args), begin, stretch_end - begin);
+        split_piece::<T, HALF>(args, 0, begin, stretch_end - begin);
     } else {
         let end_of = |top: u32| args.tables.starts.get((top + 1) * BUCKETS) as u32;
         while begin < stretch_end {
             keep_rolled();
             let top = sync_block_count(thread() < BUCKETS && end_of(thread()) <= begin);
             let end = end_of(top).min(stretch_end);
-            split_piece::<T, HALF>(args, Ring::of_halves(args, top), begin, end - begin);
+            split_piece::<T, HALF>(args, top, begin, end - begin);
             begin = end;
         }
     }
@@ -168,61 +163,71 @@ pub fn split<T: Word, const HALF: usize>(args: SplitArgs) {
 }
 
 #[inline(always)]
-fn split_piece<T: Word, const HALF: usize>(args: SplitArgs, ring: Ring, mut first: u32, len: u32) {
+fn split_piece<T: Word, const HALF: usize>(args: SplitArgs, top: u32, first: u32, len: u32) {
     let counters = LaneCounters(Shared::at_byte(128));
-    let counter = |ordinal: u32| counters.of(ordinal >> (T::BITS / 2 + 8) & 0xff);
+    let ordinal_of = |key: u32| if const { T::BITS == 32 } { args.ordinals.image(key) } else { key };
+    let byte_of = |ordinal: u32| ordinal >> (T::BITS / 2 + 8) & 0xff;
     let stage = Stage::<T, HALF> { items: Shared::at_byte(FIXED_BYTES), to: args.to.cast() };
     let group = Stage::<T, HALF>::GROUP;
     let from_leader = |value: u32| shuffle(value, lane() & !1);
 
-    let lead = args.from.skip(first).address() as u32 / 4 % 4;
-    let mut live = Live { from: lead, to: lead + len };
-    let mut tile = live.load(args.from, first);
+    // The few keys outside whole quads go straight to the back of their buckets.
+    let head = ((args.from.skip(first).address() as u32 / 4).wrapping_neg() % 4).min(len);
+    let (mut next, mut left) = (first + head, (len - head) / 4);
+    let loose = thread() + if thread() < head { 0 } else { 4 * left };
+    if loose < len {
+        let ordinal = ordinal_of(args.from.get(first + loose));
+        let ring = Ring::new::<T>(args, top, byte_of(ordinal));
+        ring.set(args, ring.claim_back(args, 1), T::from_word(ordinal));
+    }
+
+    let mut tile = Tile::load(args.from.skip(next).cast(), left);
+    let ring = Ring::new::<T>(args, top, own_bucket());
     let (mut carried, mut carried_slot) = (0, 0);
-    while live.to != 0 {
+    while left != 0 {
         keep_rolled();
         counters.clear();
         sync_block();
-        if const { T::BITS == 32 } {
-            args.ordinals.map(&mut tile);
-        }
-        live.each(
-            &mut tile,
+        let own = counters.own();
+        tile.each(
             #[inline(always)]
-            |ordinal| counter(ordinal).add(0, 1),
+            |quad| {
+                *quad = quad.map(ordinal_of);
+                unroll!(j < 4, { own.add(32 * byte_of(quad[j]), 1) });
+            },
         );
         sync_block();
 
         let carry = stage.lift(carried_slot);
         let region = Region::lay_out(carried, counters.own_total(), group, Shared::at_byte(0));
         let body = region.len / group * group;
-        let claimed = ring.claim(0, body);
+        let claimed = if own_half() == 0 && body != 0 { ring.claim_front(args, body) } else { 0 };
         if carried != 0 {
             stage.put(region.slot, carry);
         }
         counters.set_starts(region.own_slot);
         sync_block();
 
-        live.each(
-            &mut tile,
+        tile.each(
             #[inline(always)]
-            |ordinal| stage.items.set(counter(ordinal).fetch_add(0, 1), T::from_word(ordinal)),
+            |quad| {
+                let slots = quad.map(|ordinal| own.fetch_add(32 * byte_of(ordinal), 1));
+                unroll!(j < 4, { stage.items.set(slots[j], T::from_word(quad[j])) });
+            },
         );
         bulk::publish();
-        first += TILE - live.from;
-        live = Live { from: 0, to: live.to.saturating_sub(TILE) };
-        tile = live.load(args.from, first);
         sync_block();
+        (next, left) = (next + TILE, left.saturating_sub(TILE / 4));
+        tile = Tile::load(args.from.skip(next).cast(), left);
 
         let at = from_leader(claimed);
-        let fitting = body.min((ring.len - ring.gap).saturating_sub(at) / group * group);
-        stage
-            .write(Run { slot: region.slot, index: ring.start + u64::from(ring.gap + at), from: 0, to: fitting }, true);
+        let fitting = body.min(ring.unwrapped::<T>().saturating_sub(at) / group * group);
+        stage.write(Run { slot: region.slot, index: ring.index::<T>(at), from: 0, to: fitting }, true);
         bulk::commit();
-        ring.write_loose(stage, region.slot + fitting, body - fitting, at + fitting);
+        ring.write_loose(args, stage.items.skip(region.slot + fitting), body - fitting, at + fitting);
         carried = region.len - body;
         carried_slot = if carried == 0 { 0 } else { region.slot + body };
     }
-    let behind = from_leader(ring.claim(1, carried));
-    ring.write_loose(stage, carried_slot, carried, ring.len - behind - carried);
+    let at = from_leader(if own_half() == 0 && carried != 0 { ring.claim_back(args, carried) } else { 0 });
+    ring.write_loose(args, stage.items.skip(carried_slot), carried, at);
 }

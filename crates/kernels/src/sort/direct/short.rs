@@ -2,10 +2,10 @@
 
 use lanewise_simt::{Global, block, blocks, keep_rolled, sync_block, thread};
 
-use super::{BucketArgs, halves};
+use super::{BucketArgs, Job, halves};
 use crate::sort::block::{BlockSort, Footprint, Source, store};
 
-const ITEMS: usize = 20;
+const ITEMS: usize = 18;
 type Sorter<const THREADS: u32> = BlockSort<u32, false, THREADS, ITEMS, 5>;
 
 /// The shared memory and the longest bucket of a block of `THREADS`.
@@ -18,8 +18,8 @@ struct Halves(Global<u16>);
 
 impl Source<u32> for Halves {
     #[inline(always)]
-    fn read(self, place: u32) -> u32 {
-        self.0.get(place).into()
+    fn read(self, place: u32, offset: u32) -> u32 {
+        self.0.skip(place).get(offset).into()
     }
 
     #[inline(always)]
@@ -31,20 +31,21 @@ impl Source<u32> for Halves {
 pub fn finish_short<const CLASS: u32, const THREADS: u32>(args: BucketArgs) {
     let jobs = args.tables.tallies.get(CLASS);
     let mut index = block();
+    // Each job is read two turns ahead, and its halves are fetched one turn ahead.
+    let job_at = |index: u32| if index < jobs { args.tables.job(CLASS, index) } else { Job::NONE };
+    let (mut job, mut next) = (job_at(index), job_at(index + blocks()));
     while index < jobs {
         keep_rolled();
-        let job = args.tables.job(CLASS, index);
         index += blocks();
-        if index < jobs {
-            let next = args.tables.job(CLASS, index);
-            if thread() * 64 < next.len {
-                halves(args.packed, next).prefetch(thread() * 64);
-            }
+        let after_next = job_at(index + blocks());
+        if thread() * 64 < next.len {
+            halves(args.packed, next).prefetch(thread() * 64);
         }
-        let sorter = Sorter::<THREADS>::new(THREADS * ITEMS as u32, 4);
-        let sorted = sorter.sort(Halves(halves(args.packed, job)), job.len, Some((0, 0xffff))).ordinals;
-        let key = |place: u32| args.ordinals.key(job.bucket << 16 | sorted.get(place));
+        let sorter = Sorter::<THREADS>::new(THREADS * ITEMS as u32);
+        let sorted = sorter.sort(Halves(halves(args.packed, job)), job.len, Some((0, 0xffff)));
+        let key = |place: u32| args.ordinals.key(job.bucket << 16 | sorted.ordinal(place));
         store::<u32, THREADS>(args.to.skip(job.start), job.len, key);
         sync_block();
+        (job, next) = (next, after_next);
     }
 }

@@ -1,7 +1,7 @@
 //! Reading a range in any order, 16 bytes a load.
 
 use bytemuck::Pod;
-use lanewise_simt::{Global, keep_rolled, thread, unroll};
+use lanewise_simt::{Global, keep_rolled, opaque, thread, unroll};
 
 /// The loads that a thread has in flight.
 const LOADS: usize = 8;
@@ -47,7 +47,7 @@ pub fn visit<T: Pod, const PER: usize, const THREADS: u32>(
         unroll!(i < LOADS, {
             if i as u32 * THREADS < left {
                 let place = head + (first + i as u64 * u64::from(THREADS)) * PER as u64;
-                visitor.visit::<PER>(place, bytemuck::must_cast(loaded[i]));
+                visitor.visit::<PER>(place, bytemuck::must_cast(loaded[i].map(opaque)));
             }
         });
         first += u64::from(turn.of) * tile;

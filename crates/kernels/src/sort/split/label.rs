@@ -102,7 +102,7 @@ pub fn label<W: Word, const ITEMS: usize>(args: LabelArgs<W>) {
             }
             sync_block();
 
-            let mut first = thread();
+            let (own_counters, mut first) = (counters.own(), thread());
             while first < lead + piece.len {
                 keep_rolled();
                 let mut tile = next;
@@ -118,7 +118,7 @@ pub fn label<W: Word, const ITEMS: usize>(args: LabelArgs<W>) {
                 }
                 unroll!(i < ITEMS, {
                     let live = is_live(first + i as u32 * THREADS);
-                    counters.of(buckets[i]).add(0, u32::from(live));
+                    own_counters.add(32 * buckets[i], u32::from(live));
                     if live {
                         labels.skip(first).set(i as u32 * THREADS, buckets[i] as u8);
                     }

@@ -42,7 +42,8 @@ struct Draws<W> {
 
 impl<W: Word> Source<W> for Draws<W> {
     #[inline(always)]
-    fn read(self, draw: u32) -> W {
+    fn read(self, place: u32, offset: u32) -> W {
+        let draw = place + offset;
         let mixed = (draw ^ self.seed).wrapping_mul(0x9e37_79b1);
         let mixed = (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b);
         let random = (mixed ^ mixed >> 13).wrapping_mul(0xc2b2_ae35);
@@ -77,12 +78,12 @@ pub fn sample<W: Word, const THREADS: u32, const ITEMS: usize, const QUADS: usiz
             seed: args.seed.wrapping_add(segment << 16),
             ordinals: args.ordinals,
         };
-        let sorter = BlockSort::<W, false, THREADS, ITEMS, QUADS>::new(args.capacity, W::BITS / 8);
-        let sorted = sorter.sort(draws, step * buckets, None).ordinals;
+        let sorter = BlockSort::<W, false, THREADS, ITEMS, QUADS>::new(args.capacity);
+        let sorted = sorter.sort(draws, step * buckets, None);
         if bucket + 1 < buckets {
-            bound = sorted.get((bucket + 1) * step - 1);
+            bound = sorted.ordinal((bucket + 1) * step - 1);
             // A key that would bound several buckets gets the last of them to itself, which then needs no sorting.
-            if bucket + 2 < buckets && bound == sorted.get((bucket + 2) * step - 1) && bound != W::ZERO {
+            if bucket + 2 < buckets && bound == sorted.ordinal((bucket + 2) * step - 1) && bound != W::ZERO {
                 bound = bound.wrapping_sub(W::ONE);
             }
         }

@@ -1,15 +1,16 @@
 //! Moving labelled items to their buckets, in order.
 
 use bytemuck::Pod;
-use lanewise_simt::{Global, Shared, block, bulk, keep_rolled, shuffle_xor, sync_block, unroll};
+use lanewise_simt::{Global, Shared, block, bulk, keep_rolled, lane, opaque, shuffle_xor, sync_block, unroll, warp};
 
 use super::{BLOCKS_IN_TEAM, Level, Piece};
-use crate::sort::ranker::{Ranker, Stripes};
+use crate::sort::ranker::Ranker;
 use crate::sort::reduce::block_exclusive_wide_sum;
 use crate::sort::stage::{self, Region, Run, Stage, THREADS, own_bucket, own_half};
+use crate::sort::{BUCKETS, prefetch};
 
 /// Two scans' scratch, then the ranker.
-const FIXED_BYTES: u32 = 256 + Ranker::<THREADS>::BYTES;
+const FIXED_BYTES: u32 = 256 + Ranker::BYTES;
 
 /// The arguments of a scatter. It only moves items, so it takes every column as bytes.
 #[derive(Clone, Copy)]
@@ -25,10 +26,12 @@ pub struct ScatterArgs {
     pub values_to: Global<u8>,
     /// The level.
     pub level: Level,
-    /// The items staged at once: a multiple of 32, and at most [`Footprint::most_items`].
+    /// The items staged at once: what some whole warps hold.
     pub tile: u32,
     /// Nonzero if both destinations start on a 16-byte boundary.
     pub is_aligned: u32,
+    /// Zero if bare keys may change places within a bucket.
+    pub is_stable: u32,
 }
 
 /// What a scatter carries beside its keys.
@@ -78,7 +81,8 @@ impl Footprint {
 
     /// The longest tile that fits in `bytes` of shared memory.
     pub fn tile(self, bytes: u32) -> u32 {
-        (bytes.saturating_sub(self.bytes(0)) / self.item_bytes / 32 * 32).min(self.most_items)
+        let in_warp = self.most_items / (THREADS / 32);
+        (bytes.saturating_sub(self.bytes(0)) / self.item_bytes / in_warp * in_warp).min(self.most_items)
     }
 }
 
@@ -112,9 +116,9 @@ fn first_index(level: Level, piece: Piece) -> u64 {
     start + earlier
 }
 
-/// A thread's items of one tile.
+/// A thread's items of one tile. Each warp takes a stretch, and its lanes take turns within it, so ranking round by
+/// round follows the order of the tile. The last stretch is padded with items for the end of the last bucket.
 struct Tile<K, V, const ITEMS: usize> {
-    stripes: Stripes,
     keys: [K; ITEMS],
     values: [V; ITEMS],
     /// The label in the low byte; ranking adds the rank above it.
@@ -122,38 +126,42 @@ struct Tile<K, V, const ITEMS: usize> {
 }
 
 impl<K: Pod, V: Value, const ITEMS: usize> Tile<K, V, ITEMS> {
+    const STRETCH: u32 = 32 * ITEMS as u32;
+
+    #[inline(always)]
+    fn warp_has_items(len: u32) -> bool {
+        warp() * Self::STRETCH < len
+    }
+
     #[inline(always)]
     fn load(args: ScatterArgs, begin: u64, len: u32) -> Self {
-        let stripes = Stripes::new::<THREADS>(len);
-        let mut tile = Self { stripes, keys: [K::zeroed(); ITEMS], values: [V::zeroed(); ITEMS], tags: [0; ITEMS] };
-        let first = begin + u64::from(stripes.first);
-        load_stripes(args.level.labels.skip(first), stripes, &mut tile.tags, u32::from);
-        load_stripes(args.keys.cast().skip(first), stripes, &mut tile.keys, |key| key);
-        if const { size_of::<V>() != 0 } {
-            if args.values.is_empty() {
-                unroll!(i < ITEMS, { tile.values[i] = V::from_index(first + 32 * i as u64) });
-            } else {
-                load_stripes(args.values.cast().skip(first), stripes, &mut tile.values, |value| value);
+        let mut tile = Self { keys: [K::zeroed(); ITEMS], values: [V::zeroed(); ITEMS], tags: [BUCKETS - 1; ITEMS] };
+        let place = warp() * Self::STRETCH + lane();
+        let (first, live) = (begin + u64::from(place), len.saturating_sub(place).div_ceil(32));
+        let (labels, keys) = (args.level.labels.skip(first), args.keys.cast().skip(first));
+        unroll!(i < ITEMS, {
+            if (i as u32) < live {
+                (tile.tags[i], tile.keys[i]) = (labels.get(32 * i as u32).into(), keys.get(32 * i as u32));
             }
+        });
+        if const { size_of::<V>() != 0 } {
+            unroll!(i < ITEMS, { tile.values[i] = V::from_index(first + 32 * i as u64) });
+            let live = if args.values.is_empty() { 0 } else { live };
+            unroll!(i < ITEMS, {
+                if (i as u32) < live {
+                    tile.values[i] = args.values.cast().skip(first).get(32 * i as u32);
+                }
+            });
         }
         tile
     }
-}
-
-#[inline(always)]
-fn load_stripes<T: Pod, U, const N: usize>(from: Global<T>, stripes: Stripes, to: &mut [U; N], widen: impl Fn(T) -> U) {
-    unroll!(i < N, {
-        if (i as u32) < stripes.live {
-            to[i] = widen(from.get(32 * i as u32));
-        }
-    });
 }
 
 /// Moves the items of this block's pieces, in groups of `2 * HALF`.
 #[inline(always)]
 pub fn scatter<K: Pod, V: Value, const ITEMS: usize, const HALF: usize>(args: ScatterArgs) {
     let group = Stage::<K, HALF>::GROUP;
-    let ranker = Ranker::<THREADS>(Shared::at_byte(256));
+    let ranker = Ranker(Shared::at_byte(256));
     let keys = Stage::<K, HALF> { items: Shared::at_byte(FIXED_BYTES), to: args.keys_to.cast() };
     let values =
         Stage::<V, HALF> { items: keys.items.skip(stage::slots(args.tile, HALF)).cast(), to: args.values_to.cast() };
@@ -168,15 +176,32 @@ pub fn scatter<K: Pod, V: Value, const ITEMS: usize, const HALF: usize>(args: Sc
             let mut tile = Tile::<K, V, ITEMS>::load(args, begin, left.min(args.tile));
             while left != 0 {
                 keep_rolled();
-                let stripes = tile.stripes;
-                ranker.clear();
-                each_live!(i < ITEMS, stripes.rounds, {
-                    tile.tags[i] += ranker.rank(tile.tags[i], (i as u32) < stripes.live) << 8;
-                });
+                let (row, len) = (ranker.own_row(), left.min(args.tile));
+                row.clear();
+                // Narrow items leave the memory idle while they are ranked.
+                if const { size_of::<K>() < 4 } {
+                    let (next, len) = (begin + u64::from(args.tile), (left - len).min(args.tile));
+                    prefetch(args.level.labels.skip(next), len);
+                    prefetch(args.keys.cast::<K>().skip(next), len);
+                    if !args.values.is_empty() {
+                        prefetch(args.values.cast::<V>().skip(next), len);
+                    }
+                }
+                if Tile::<K, V, ITEMS>::warp_has_items(len) {
+                    // Padding must stay behind the real items.
+                    if const { size_of::<V>() == 0 } && args.is_stable == 0 && len == args.tile {
+                        unroll!(i < ITEMS, { tile.tags[i] += row.rank_loosely(tile.tags[i]) << 8 });
+                    } else {
+                        unroll!(i < ITEMS, { tile.tags[i] += row.rank(tile.tags[i]) << 8 });
+                    }
+                }
                 sync_block();
 
                 let carry = (keys.lift(carried_slot), values.lift(carried_slot));
-                let region = Region::lay_out(carried, ranker.scanned_total(), group, Shared::at_byte(0));
+                let mut region = Region::lay_out(carried, ranker.scanned_total(), group, Shared::at_byte(0));
+                if own_bucket() == BUCKETS - 1 {
+                    region.len -= len.next_multiple_of(Tile::<K, V, ITEMS>::STRETCH) - len;
+                }
                 if carried != 0 {
                     keys.put(region.slot, carry.0);
                     values.put(region.slot, carry.1);
@@ -184,15 +209,18 @@ pub fn scatter<K: Pod, V: Value, const ITEMS: usize, const HALF: usize>(args: Sc
                 ranker.set_starts(region.own_slot);
                 sync_block();
 
-                each_live!(i < ITEMS, stripes.live, {
-                    let slot = ranker.start(tile.tags[i] & 0xff) + (tile.tags[i] >> 8);
-                    keys.items.set(slot, tile.keys[i]);
-                    values.items.set(slot, tile.values[i]);
-                });
+                if Tile::<K, V, ITEMS>::warp_has_items(len) {
+                    let row = ranker.own_row();
+                    unroll!(i < ITEMS, { tile.tags[i] = row.start(opaque(tile.tags[i]) & 0xff) + (tile.tags[i] >> 8) });
+                    unroll!(i < ITEMS, {
+                        keys.items.set(tile.tags[i], tile.keys[i]);
+                        values.items.set(tile.tags[i], tile.values[i]);
+                    });
+                }
                 bulk::publish();
+                sync_block();
                 (begin, left) = (begin + u64::from(args.tile), left.saturating_sub(args.tile));
                 tile = Tile::load(args, begin, left.min(args.tile));
-                sync_block();
 
                 let written = if left == 0 { region.len } else { region.len / group * group };
                 let run = Run { slot: region.slot, index, from: foreign.min(written), to: written };

@@ -24,7 +24,7 @@ pub(super) fn suits(planner: &Planner, numbers: &Numbers) -> bool {
     !numbers.is_stable()
         && match numbers.keys.size {
             1 | 2 => (has_room || numbers.keys.size == 1) && numbers.len >= planner.tuned("count_from", 0),
-            4 => has_room && (planner.tuned("direct_from", 1 << 26)..=MOST_WORDS).contains(&numbers.len),
+            4 => has_room && (planner.tuned("direct_from", 1 << 24)..=MOST_WORDS).contains(&numbers.len),
             _ => false,
         }
 }
@@ -62,10 +62,18 @@ impl Direct<'_> {
             starts: planner.take_items(values + 1),
             cursors: Global::EMPTY,
             jobs: Global::EMPTY,
+            first_jobs: [0; LISTS as usize],
         };
         if W::BITS == 32 {
             tables.cursors = planner.take_items((VALUES + BUCKETS).into());
-            tables.jobs = planner.take_items((LISTS * VALUES).into());
+            // The jobs of each list are longer than this; a piece is at least half as long as it may be.
+            let floors = [0].into_iter().chain(limits).chain([piece_len / 2 - 1]);
+            let mut jobs = 0;
+            for (first, floor) in tables.first_jobs.iter_mut().zip(floors) {
+                *first = jobs;
+                jobs += (len / u64::from(floor + 1)).min(VALUES.into()) as u32;
+            }
+            tables.jobs = planner.take_items(jobs.into());
         }
         planner.zero(tables.counts.address(), tables.starts.address() - tables.counts.address())?;
 
@@ -104,11 +112,9 @@ impl Direct<'_> {
 
     fn sort_words(&self, planner: &mut Planner) -> Result<()> {
         let (len, ordinals) = (self.numbers.len, self.numbers.ordinals());
-        let shortest = planner.tuned("short", SHORT[0].footprint.most_items.into()) as u32;
-        let longest = planner.tuned("longest_short", u32::MAX.into()) as u32;
-        let limits =
-            std::array::from_fn(|class| (shortest << class).min(longest).min(SHORT[class].footprint.most_items));
-        let piece_len = (planner.tuned("piece", 1 << 18) as u32).max(LEAST_PIECE);
+        let longest = planner.tuned("short", u32::MAX.into()) as u32;
+        let limits = SHORT.map(|short| short.footprint.most_items.min(longest));
+        let piece_len = (planner.tuned("piece", if len > 1 << 27 { 1 << 19 } else { 0 }) as u32).max(LEAST_PIECE);
         let tables = self.count(planner, SortCount4::ENTRY, limits, piece_len)?;
 
         let spare = self.numbers.keys.spare.unwrap_or_else(|| planner.take(4 * len));

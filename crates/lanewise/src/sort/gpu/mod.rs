@@ -19,7 +19,7 @@ pub const SMALL_THRESHOLDS: &[&[(&str, u64)]] = &[
         ("capacity", 600),
         ("bucket", 300),
         ("depth", 3),
-        ("tile", 704),
+        ("tile_warps", 2),
         ("share", 96),
         ("blocks", 20),
         ("count_from", 1 << 40),

@@ -8,7 +8,7 @@ use lanewise_kernels::sort::finish::{Columns, FinishArgs};
 use lanewise_kernels::sort::instances::{Shaped, SortWord};
 use lanewise_kernels::sort::split::label::{self, LabelArgs};
 use lanewise_kernels::sort::split::sample::SampleArgs;
-use lanewise_kernels::sort::split::scatter::ScatterArgs;
+use lanewise_kernels::sort::split::scatter::{self, ScatterArgs};
 use lanewise_kernels::sort::split::{BLOCKS_IN_TEAM, Level};
 use lanewise_simt::Global;
 
@@ -149,6 +149,10 @@ impl<'a, W: SortWord> Passes<'a, W> {
         Ok(planner.take_items(self.numbers.len))
     }
 
+    fn scatter(&self) -> Shaped<ScatterArgs, scatter::Footprint> {
+        W::SCATTER[self.value_size as usize / 4]
+    }
+
     fn level(&self, planner: &mut Planner, labels: Global<u8>, ends: Global<u64>, depth: u32) -> Level {
         let blocks = planner.tuned("blocks", 2 * u64::from(planner.limits.multiprocessors));
         let share = labels.len().div_ceil(blocks).clamp(planner.tuned("share", 2048), 1 << 30).next_multiple_of(32);
@@ -184,9 +188,9 @@ impl<'a, W: SortWord> Passes<'a, W> {
         };
         planner.launch(W::LABEL, blocks, label::SHARED_BYTES, args)?;
 
-        let scatter = W::SCATTER[self.value_size as usize / 4];
+        let scatter = self.scatter();
         let tile = scatter.footprint.tile(shared_for(planner, scatter.resident));
-        let tile = tile.min(planner.tuned("tile", tile.into()) as u32);
+        let tile = tile.min(scatter.footprint.most_items / 16 * planner.tuned("tile_warps", 16) as u32);
         (self.keys.at, self.values.at) = (keys.after(passes_left).filter(|_| keeps_keys), values.after(passes_left));
         let args = ScatterArgs {
             keys: keys.view(planner, keys.at),
@@ -195,6 +199,7 @@ impl<'a, W: SortWord> Passes<'a, W> {
             values_to: values.view(planner, self.values.at),
             level,
             tile,
+            is_stable: (self.numbers.is_stable() || bounds.is_empty()).into(),
             is_aligned: [self.keys.at, self.values.at].iter().flatten().all(|to| to.is_multiple_of(16)).into(),
         };
         planner.launch(scatter.entry, blocks, scatter.footprint.bytes(tile), args)
@@ -214,6 +219,7 @@ impl<'a, W: SortWord> Passes<'a, W> {
             bounds,
             depth,
             capacity: self.capacity,
+            lookahead: self.finish.resident * planner.limits.multiprocessors,
             value_size: self.value_size,
             keeps_keys: self.numbers.keys.to.is_some().into(),
         };
