@@ -6,3 +6,5 @@ mod pointer;
 pub mod sort;
 mod threads;
 mod vector;
+
+pub use vector::Level;

@@ -91,7 +91,7 @@ impl Sorter {
     /// Uses every core and the widest vectors of this machine.
     #[inline]
     pub fn new() -> Self {
-        Self { level: Level::best(), threads: None, tuning: &TUNING }
+        Self { level: Level::preferred(), threads: None, tuning: &TUNING }
     }
 
     /// The threads to use when each needs `least` of the `work` to pay for itself.

@@ -27,6 +27,9 @@ pub enum Instructions {
     Avx512 = 2,
 }
 
+/// The [`Instructions`] that calls use, once known. Not a `OnceLock`, which a fork could copy while it is locked.
+static PREFERRED: AtomicU8 = AtomicU8::new(u8::MAX);
+
 /// A set of instructions that this processor has.
 #[derive(Clone, Copy, Debug)]
 pub struct Level(Instructions);
@@ -44,12 +47,20 @@ impl Level {
         known.into_iter().filter(|&(_, is_present)| is_present).map(|(instructions, _)| Self(instructions))
     }
 
-    /// The fastest level of this processor.
+    /// Makes later calls in this process use this level, so that a benchmark can compare them.
+    pub fn prefer(self) {
+        PREFERRED.store(self.0 as u8, Relaxed);
+    }
+
+    /// `avx512`, `avx2` or `portable`.
+    pub fn name(self) -> &'static str {
+        ["portable", "avx2", "avx512"][self.0 as usize]
+    }
+
+    /// The fastest level of this processor, unless another was preferred.
     #[inline]
-    pub fn best() -> Self {
-        // Not a `OnceLock`, which a fork could copy while it is locked.
-        static BEST: AtomicU8 = AtomicU8::new(u8::MAX);
-        match BEST.load(Relaxed) {
+    pub(crate) fn preferred() -> Self {
+        match PREFERRED.load(Relaxed) {
             0 => Self(Instructions::Portable),
             #[cfg(target_arch = "x86_64")]
             1 => Self(Instructions::Avx2),
@@ -57,20 +68,20 @@ impl Level {
             2 => Self(Instructions::Avx512),
             _ => {
                 let best = Self::all().next().unwrap_or(Self(Instructions::Portable));
-                BEST.store(best.0 as u8, Relaxed);
+                best.prefer();
                 best
             }
         }
     }
 
     /// Which instructions these are.
-    pub fn instructions(self) -> Instructions {
+    pub(crate) fn instructions(self) -> Instructions {
         self.0
     }
 
     /// Lets the compiler vectorise the plain loops of `work`, which must be `#[inline(always)]`, at this level.
     #[inline(always)]
-    pub fn vectorise<R>(self, work: impl FnOnce() -> R) -> R {
+    pub(crate) fn vectorise<R>(self, work: impl FnOnce() -> R) -> R {
         match self.0 {
             Instructions::Portable => portable::enabled(work),
             // SAFETY: a level is made only of instructions that are present.
