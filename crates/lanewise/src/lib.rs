@@ -26,4 +26,6 @@ pub use {bytemuck, cudarc};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/devices.md")]
+#[doc = include_str!("../../../docs/sorting.md")]
 struct Readme;

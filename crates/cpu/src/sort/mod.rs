@@ -55,6 +55,8 @@ struct Tuning {
     bucket_bytes: usize,
     /// The fewest and the most buckets that bare keys are dealt into.
     bucket_counts: (usize, usize),
+    /// From this many bare keys on, a sample looks for a few that make up most of them.
+    frequent_from: usize,
     /// 16-bit keys are counted from this many on.
     count_halfwords_from: usize,
     /// The most items that a stable sort packs into words at once, unless there would be too many buckets.
@@ -73,6 +75,7 @@ static TUNING: Tuning = Tuning {
     deal_from_bytes: 8 << 20,
     bucket_bytes: 256 << 10,
     bucket_counts: (128, 1024),
+    frequent_from: 8192,
     count_halfwords_from: 1 << 17,
     packed_items: 1 << 15,
     stack_bytes: STACK_BYTES,

@@ -19,6 +19,7 @@ static SMALL: Tuning = Tuning {
     deal_from_bytes: 256 << 10,
     bucket_bytes: 4 << 10,
     bucket_counts: (64, 128),
+    frequent_from: 2000,
     count_halfwords_from: 1000,
     packed_items: 300,
     stack_bytes: 1 << 10,

@@ -98,10 +98,10 @@ sort_words! {
     u16: SortFinish2 SortFinishStable2 (512 x 18, 3, 2), SortLabel2 (16),
         [SortScatter2V0 (NoValue, 14, 8, 2), SortScatter2V4 (u32, 22, 4, 1), SortScatter2V8 (u64, 18, 4, 1)];
     u32: SortFinish4 SortFinishStable4 (512 x 18, 3, 2), SortLabel4 (16),
-        [SortScatter4V0 (NoValue, 14, 4, 2), SortScatter4V4 (u32, 10, 4, 2), SortScatter4V8 (u64, 18, 4, 1)],
+        [SortScatter4V0 (NoValue, 14, 4, 2), SortScatter4V4 (u32, 22, 4, 1), SortScatter4V8 (u64, 18, 4, 1)],
         SortSample4;
     u64: SortFinish8 SortFinishStable8 (512 x 18, 3, 2), SortLabel8 (8),
-        [SortScatter8V0 (NoValue, 10, 2, 2), SortScatter8V4 (u32, 18, 4, 1), SortScatter8V8 (u64, 15, 2, 1)],
+        [SortScatter8V0 (NoValue, 22, 2, 1), SortScatter8V4 (u32, 18, 4, 1), SortScatter8V8 (u64, 15, 2, 1)],
         SortSample8;
     u128: SortFinish16 SortFinishStable16 (768 x 12, 3, 1), SortLabel16 (4),
         [SortScatter16V0 (NoValue, 14, 1, 1), SortScatter16V4 (u32, 12, 2, 1), SortScatter16V8 (u64, 12, 2, 1)],

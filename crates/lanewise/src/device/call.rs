@@ -43,6 +43,15 @@ impl Device {
         }
     }
 
+    /// The scratch pool, if a call on this operand alone needs no ordering, staging or recording.
+    #[inline]
+    pub(crate) fn runs_at_once(&self, operand: &Operand<'_>) -> Option<&HostScratch> {
+        match (&self.recorder, &self.shared.pool, &operand.origin) {
+            (None, Pool::Host(scratch), Origin::Host) => Some(scratch),
+            _ => None,
+        }
+    }
+
     fn check_reaches(&self, operand: &Operand<'_>) -> Result<()> {
         let stream = self.stream();
         let found = match &operand.origin {

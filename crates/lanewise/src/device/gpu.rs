@@ -18,18 +18,12 @@ pub(crate) struct Limits {
     pub multiprocessors: u32,
     pub shared_per_block: u32,
     pub shared_per_multiprocessor: u32,
-    #[allow(dead_code, reason = "not every set of launch plans depends on it")]
-    pub l2_bytes: u32,
 }
 
 impl Limits {
     /// An H100 with two multiprocessors.
-    const EMULATED: Self = Self {
-        multiprocessors: 2,
-        shared_per_block: 227 << 10,
-        shared_per_multiprocessor: 228 << 10,
-        l2_bytes: 50 << 20,
-    };
+    const EMULATED: Self =
+        Self { multiprocessors: 2, shared_per_block: 227 << 10, shared_per_multiprocessor: 228 << 10 };
 
     fn capped(self, cap: u32) -> Self {
         // Cards with more than Turing's 64 KB set 1 KB aside for each block.

@@ -103,6 +103,7 @@ impl<'a> Operand<'a> {
         Typed::<(), false>::new(0, len, Origin::Foreign).0
     }
 
+    #[inline]
     fn used_as(mut self, name: &'static str, access: Access) -> Self {
         (self.name, self.access) = (name, access);
         self
@@ -146,6 +147,7 @@ impl<'a> Operand<'a> {
 }
 
 impl Drop for Operand<'_> {
+    #[inline]
     fn drop(&mut self) {
         if matches!(self.origin, Origin::HostBools) && self.access != Access::Read {
             // SAFETY: the slice is borrowed mutably, and a call is done with host slices when it returns or unwinds.

@@ -17,6 +17,7 @@ pub use tuple::{Tuple2, Tuple3, Tuple4};
 
 use crate::device::Operand;
 use crate::{Buffer, Device, Items, ItemsMut, Memory, Result};
+use job::Column;
 use key::KeyType;
 use request::{Request, Route};
 
@@ -107,7 +108,14 @@ impl Device {
 calls! {
     /// Sorts `keys` in place. NaNs are the greatest keys, and every key keeps its bits.
     fn sort<K: Key>(&self, keys: &mut (impl ItemsMut<K> + ?Sized)) -> Result<()> {
-        self.request::<K>()?.keys(Route::InPlace(Operand::update("keys", keys)))
+        let (keys, key) = (Operand::update("keys", keys), KeyType::of::<K>());
+        if let Some(scratch) = self.device.runs_at_once(&keys).filter(|_| key.is_number && self.bits.is_none()) {
+            // A hundred keys in order take less time than the checks of a request, none of which a slice can fail.
+            let column = Column { from: keys.address, to: keys.address, spare: None, size: size_of::<K>() };
+            // SAFETY: the slice is aligned, and borrowed mutably.
+            return unsafe { cpu::sort_numbers(keys.len, column, key.fields[0].encoding, self.descending, scratch) };
+        }
+        self.request::<K>()?.keys(Route::InPlace(keys))
     }
 
     /// Writes `keys` in order to `keys_out`.

@@ -2,6 +2,7 @@
 
 mod count;
 mod deal;
+mod frequent;
 mod parallel;
 mod presorted;
 
@@ -33,6 +34,7 @@ impl Sorter {
     ///
     /// # Safety
     /// The column's pointers are aligned and valid for `len` keys, and nothing else uses that memory during the call.
+    #[inline(always)]
     pub unsafe fn keys(
         &self,
         len: usize,
@@ -70,6 +72,9 @@ impl Sorter {
         unsafe {
             if bytes <= self.tuning.stack_bytes {
                 with_stack_space(|space| parallel::sort_keys(self, keys, Shared(space.cast())));
+            } else if let Some(frequent) = frequent::find(self, keys) {
+                let other = keys.spare.map_or_else(|| scratch(bytes).map(|other| Shared(other.cast())), Ok)?;
+                frequent::sort(self, keys, &frequent, other);
             } else if let Some(plan) = deal::Plan::new(self, keys) {
                 plan.run(Shared(scratch(plan.scratch_bytes())?));
             } else if let Some(spare) = keys.spare {

@@ -3,6 +3,7 @@
 use std::ptr;
 
 use lanewise_cpu::sort::{self as cpu, Order, OutOfMemory, Sorter};
+use lanewise_kernels::order::Encoding;
 
 use super::job::{Column, Field, Job, Output};
 use crate::device::host_scratch::HostScratch;
@@ -12,22 +13,46 @@ use crate::{Error, Result};
 ///
 /// # Safety
 /// The job's addresses are host memory that nothing else uses during the call.
-#[inline]
 pub(crate) unsafe fn sort(job: &Job, scratch: &HostScratch) -> Result<()> {
+    match (job.output, job.fields, &job.bits) {
+        // SAFETY: the caller's promise, and a key that is one number is aligned.
+        (Output::Keys(keys), [field], None) if field.size == keys.size => unsafe {
+            sort_numbers(job.len, keys, field.encoding, job.descending, scratch)
+        },
+        // SAFETY: the caller's promise.
+        _ => lending(scratch, |lend| unsafe { sort_stably(job, lend) }),
+    }
+}
+
+/// # Safety
+/// As for [`sort`], and the keys are aligned.
+#[inline(always)]
+pub(crate) unsafe fn sort_numbers(
+    len: usize,
+    keys: Column,
+    encoding: Encoding,
+    descending: bool,
+    scratch: &HostScratch,
+) -> Result<()> {
+    // SAFETY: the caller's promise.
+    lending(
+        scratch,
+        #[inline(always)]
+        |lend| unsafe { Sorter::new().keys(len, &column(keys), encoding, descending, lend) },
+    )
+}
+
+#[inline(always)]
+fn lending(
+    scratch: &HostScratch,
+    sort: impl FnOnce(cpu::Scratch) -> std::result::Result<(), OutOfMemory>,
+) -> Result<()> {
     let mut loan = None;
     let lend = &mut |requested| match scratch.take(requested) {
         Ok(taken) => Ok(loan.insert(taken).start()),
         Err(_) => Err(OutOfMemory { requested }),
     };
-    let outcome = match (job.output, job.fields, &job.bits) {
-        // SAFETY: the caller's promise, and a key that is one number is aligned.
-        (Output::Keys(keys), [field], None) if field.size == keys.size => unsafe {
-            Sorter::new().keys(job.len, &column(keys), field.encoding, job.descending, lend)
-        },
-        // SAFETY: the caller's promise.
-        _ => unsafe { sort_stably(job, lend) },
-    };
-    outcome.map_err(|OutOfMemory { requested }| Error::OutOfMemory { requested })
+    sort(lend).map_err(|OutOfMemory { requested }| Error::OutOfMemory { requested })
 }
 
 unsafe fn sort_stably(job: &Job, scratch: cpu::Scratch) -> std::result::Result<(), OutOfMemory> {

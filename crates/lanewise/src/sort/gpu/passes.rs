@@ -18,6 +18,8 @@ use crate::Result;
 
 /// Buckets are aimed at this share of what a block holds, so that sampling error seldom overfills one.
 const BUCKET_PERCENT: u64 = 55;
+/// Up to this many bytes of keys, a second block on each multiprocessor costs more to start than it saves.
+const SHORT_INPUT_BYTES: u64 = 16 << 20;
 /// Below this, sharing a multiprocessor costs a kernel more than it gains.
 const LEAST_SHARED: u32 = 96 << 10;
 
@@ -112,6 +114,9 @@ impl<'a, W: SortWord> Passes<'a, W> {
         if let [_, .., last] = &mut depths[..] {
             *last = most_depth.min(*last + 1);
         }
+        // In a short sort the sampling is much of the time, so it is cut where buckets have room for the larger error.
+        let is_roomy = self.numbers.len >> depths.iter().sum::<u32>() <= bucket_len * 5 / 6;
+        let draws = if depths.len() == 1 && is_roomy { 20 } else { 32 };
         let labels = self.begin(planner, depths.len(), true)?;
         let sample_capacity = sampler.footprint.capacity(shared_for(planner, sampler.resident), W::BITS / 8);
         let (mut ends, mut bounds, mut depth) = (Global::EMPTY, Global::EMPTY, 0);
@@ -124,9 +129,9 @@ impl<'a, W: SortWord> Passes<'a, W> {
                 keys: self.keys.view(planner, self.keys.at),
                 bounds,
                 level,
-                bucket_len: if passes_left == 0 { bucket_len } else { 1 },
+                bucket_len: if passes_left == 0 && !ends.is_empty() { bucket_len } else { 1 },
                 seed: RandomState::new().hash_one(0) as u32,
-                draws_per_bucket: planner.tuned("draws", 32) as u32,
+                draws_per_bucket: planner.tuned("draws", draws) as u32,
                 capacity: sample_capacity,
             };
             planner.launch(
@@ -146,7 +151,10 @@ impl<'a, W: SortWord> Passes<'a, W> {
         let mut shuttle = |route| Shuttle::new(planner, route, self.numbers.len, passes as u32, is_finished);
         self.keys = shuttle(self.numbers.keys)?;
         self.values = self.numbers.values.map(shuttle).transpose()?.unwrap_or_default();
-        Ok(planner.take_items(self.numbers.len))
+        // One pass straight into place leaves the spare room idle.
+        let idle = self.keys.away.filter(|&away| passes == 1 && self.keys.at != Some(away));
+        let labels = idle.unwrap_or_else(|| planner.take(self.numbers.len));
+        Ok(planner.items(labels, self.numbers.len))
     }
 
     fn scatter(&self) -> Shaped<ScatterArgs, scatter::Footprint> {
@@ -154,7 +162,8 @@ impl<'a, W: SortWord> Passes<'a, W> {
     }
 
     fn level(&self, planner: &mut Planner, labels: Global<u8>, ends: Global<u64>, depth: u32) -> Level {
-        let blocks = planner.tuned("blocks", 2 * u64::from(planner.limits.multiprocessors));
+        let waves = if labels.len() * u64::from(W::BITS / 8) > SHORT_INPUT_BYTES { 2 } else { 1 };
+        let blocks = planner.tuned("blocks", waves * u64::from(planner.limits.multiprocessors));
         let share = labels.len().div_ceil(blocks).clamp(planner.tuned("share", 2048), 1 << 30).next_multiple_of(32);
         let (blocks, segments) = (labels.len().div_ceil(share), ends.len().max(1));
         Level {
