@@ -88,7 +88,8 @@ impl Options {
         for setting in tuning.split_terminator(',') {
             let parsed = setting.split_once('=').and_then(|(name, value)| Some((name, value.parse().ok()?)));
             let (name, value) = parsed.with_context(|| format!("--tune takes NAME=NUMBER, not {setting:?}"))?;
-            builder = builder.tune(name, value);
+            // SAFETY: whoever tunes vouches for the value, and a fault ends only this worker.
+            builder = unsafe { builder.tune(name, value) };
         }
         Ok(builder.named(&self.device)?)
     }

@@ -49,6 +49,8 @@ const NUMBERS: [(&str, &str, &str, Kind, usize); 15] = [
 /// NumPy's name and code for each kind of time. A unit in brackets may follow either.
 const TIMES: [(&str, &str); 2] = [("datetime64", "M8"), ("timedelta64", "m8")];
 
+const TIME_UNITS: [&str; 13] = ["Y", "M", "W", "D", "h", "m", "s", "ms", "us", "ns", "ps", "fs", "as"];
+
 const BYTE_ORDERS: [char; 4] = ['<', '>', '=', '|'];
 
 impl Dtype {
@@ -94,8 +96,10 @@ impl Dtype {
 
 fn is_time_unit(unit: &str) -> bool {
     let inside = unit.strip_prefix('[').and_then(|unit| unit.strip_suffix(']'));
-    unit.is_empty()
-        || inside.is_some_and(|inside| inside.len() < 32 && inside.bytes().all(|c| c.is_ascii_alphanumeric()))
+    let is_known = |inside: &str| {
+        inside.len() < 12 && TIME_UNITS.contains(&inside.trim_start_matches(|c: char| c.is_ascii_digit()))
+    };
+    unit.is_empty() || inside.is_some_and(is_known)
 }
 
 /// Parses `--dtype`. A NumPy code must have its byte order, since `u8` is 8 bits to Rust and 8 bytes to NumPy.

@@ -61,7 +61,8 @@ fn main() -> ExitCode {
     if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
         eprintln!("error: {error:#}");
     }
-    ExitCode::FAILURE
+    let is_usage = matches!(error.downcast_ref(), Some(lanewise::Error::UnknownDevice { .. }));
+    ExitCode::from(if is_usage { 2 } else { 1 })
 }
 
 fn list_devices() -> Result<()> {

@@ -4,7 +4,7 @@ use std::fs::{self, File, Metadata};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use bytemuck::Pod;
 use tempfile::NamedTempFile;
 
@@ -12,6 +12,9 @@ use crate::dtype::Dtype;
 use crate::items::{CHUNK_BYTES, swap_bytes};
 use crate::npy;
 use crate::progress::Progress;
+
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
 
 /// A place that an array can be written to.
 pub struct Output {
@@ -25,8 +28,9 @@ impl Output {
     /// Checks what can be checked before the sort. The file is .npy if a shape is given, else raw.
     pub fn prepare(path: &Path, dtype: &Dtype, npy_shape: Option<&[usize]>) -> Result<Self> {
         let preamble = npy_shape.map(|shape| npy::preamble(dtype, shape)).transpose()?.unwrap_or_default();
-        // A link is followed, as a plain write would follow it.
-        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        ensure!(path != "-", "for standard output, give /dev/stdout");
+        ensure!(!path.to_string_lossy().ends_with(std::path::is_separator), "this is a folder, not a file");
+        let path = follow_links(path)?;
         let existing = fs::metadata(&path).ok();
         if let Some(existing) = &existing {
             ensure!(!existing.is_dir(), "this is a folder, not a file");
@@ -42,7 +46,7 @@ impl Output {
 
     pub fn write<T: Pod>(&self, items: Vec<T>, progress: &Progress) -> Result<()> {
         if self.is_stream() {
-            return self.write_to(&mut File::create(&self.path)?, items, progress);
+            return self.write_to(&mut File::options().append(true).open(&self.path)?, items, progress);
         }
         let mut temporary = self.temporary_file()?;
         self.write_to(temporary.as_file_mut(), items, progress)?;
@@ -55,9 +59,9 @@ impl Output {
         Ok(())
     }
 
-    /// Whether the path is a pipe or a device, which a rename would replace.
+    /// Whether the path is a pipe, a device or an open descriptor, which a rename would replace or bypass.
     fn is_stream(&self) -> bool {
-        self.existing.as_ref().is_some_and(|existing| !existing.is_file())
+        is_descriptor(&self.path) || self.existing.as_ref().is_some_and(|existing| !existing.is_file())
     }
 
     fn temporary_file(&self) -> Result<NamedTempFile> {
@@ -85,4 +89,22 @@ impl Output {
         }
         Ok(())
     }
+}
+
+/// Where a plain write would go, even through a link to a file that does not exist yet.
+fn follow_links(path: &Path) -> Result<PathBuf> {
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..MOST_LINKS {
+        match fs::read_link(&path) {
+            Ok(target) if !is_descriptor(&path) => path = path.with_file_name("").join(target),
+            _ => return Ok(path),
+        }
+    }
+    bail!("its links form a loop")
+}
+
+fn is_descriptor(path: &Path) -> bool {
+    let folder = path.parent().and_then(|folder| folder.canonicalize().ok());
+    folder
+        .is_some_and(|folder| folder == Path::new("/dev/fd") || (folder.starts_with("/proc") && folder.ends_with("fd")))
 }

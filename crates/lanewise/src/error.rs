@@ -64,7 +64,9 @@ impl fmt::Display for Error {
             Self::IndexOverflow { argument, index_type, len } => {
                 write!(f, "`{argument}` holds {index_type}, which cannot number {len} keys; use a 64-bit index")
             }
-            Self::OutOfMemory { requested } => write!(f, "out of memory: {requested} more bytes are needed"),
+            Self::OutOfMemory { requested } => {
+                write!(f, "out of memory: {requested} bytes are more than is free, or than the scratch cap allows")
+            }
             Self::UnknownDevice { name } => {
                 write!(f, "no device is called `{name}`; use auto, cpu, cuda, cuda:N or emulator")
             }

@@ -57,7 +57,10 @@ impl<'a> Parser<'a> {
         }
         let after = self.rest.trim_start_matches(|c: char| c.is_ascii_digit());
         let digits = &self.rest[..self.rest.len() - after.len()];
-        let number = digits.parse().ok().with_context(|| self.expected("a string, a tuple or a count below 2^64"))?;
+        let number = digits
+            .parse()
+            .ok()
+            .with_context(|| self.expected("a string, a tuple, True, False or a count below 2^64"))?;
         self.rest = after.strip_prefix('L').unwrap_or(after);
         Ok(Literal::Number(number))
     }

@@ -55,6 +55,24 @@ mod unix {
     }
 
     #[test]
+    fn a_link_to_a_missing_file_is_followed() {
+        let folder = Folder::with_input(&unsorted());
+        symlink("target", folder.path("link")).unwrap();
+        folder.run("sort in -o link");
+        assert_eq!(folder.read("target"), sorted());
+    }
+
+    #[test]
+    fn standard_output_is_appended_to_when_it_is_a_file() {
+        let folder = Folder::with_input(&unsorted());
+        fs::write(folder.path("log"), "kept").unwrap();
+        symlink("/dev/fd/1", folder.path("link")).unwrap();
+        let log = fs::File::options().append(true).open(folder.path("log")).unwrap();
+        assert!(folder.command("sort in -o link").stdout(log).status().unwrap().success());
+        assert_eq!(folder.read("log"), [b"kept".to_vec(), sorted()].concat());
+    }
+
+    #[test]
     fn pipes_are_read_and_written() {
         let folder = Folder::new();
         let mut command = folder.command("sort /dev/fd/0 -o /dev/fd/1");

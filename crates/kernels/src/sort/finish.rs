@@ -6,6 +6,7 @@ use lanewise_simt::{Global, block, keep_rolled, opaque, sync_block, thread, unro
 use super::block::{BlockSort, Source, Staged, store};
 use super::merge::merge_runs;
 use super::ordinals::Ordinals;
+use super::prefetch;
 use super::split::span_of;
 use crate::word::Word;
 
@@ -89,10 +90,7 @@ pub fn finish<W: Word, const STABLE: bool, const THREADS: u32, const ITEMS: usiz
         }
         if u64::from(block() + args.lookahead) < args.ends.len() {
             let (begin, end) = span_of(args.ends, block() + args.lookahead);
-            let item = u64::from(thread() * (1024 / W::BITS));
-            if item < end - begin {
-                args.from.keys.prefetch(begin + item);
-            }
+            prefetch(args.from.keys.skip(begin), (end - begin).min(args.capacity.into()) as u32);
         }
         // The outer buckets of a segment have a bound that says little about their keys.
         range = (!is_first && high != W::MAX).then_some((low, high));
@@ -106,8 +104,8 @@ pub fn finish<W: Word, const STABLE: bool, const THREADS: u32, const ITEMS: usiz
         keep_rolled();
         let len = (end - at).min(u64::from(args.capacity)) as u32;
         let (from, to) = (args.from.skip(at, value_size), args.to.skip(at, value_size));
-        if STABLE && !args.from.values.is_empty() && thread() * 128 < len * value_size {
-            from.values.prefetch(thread() * 128);
+        if STABLE && !args.from.values.is_empty() {
+            prefetch(from.values, len * value_size);
         }
         let sorted = sorter.sort(Keys::<W, STABLE>(from.keys, args.ordinals), len, range);
         if args.keeps_keys != 0 || is_long {

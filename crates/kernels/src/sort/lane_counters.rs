@@ -1,6 +1,6 @@
 //! Bucket counters with a copy for each lane, in that lane's bank, so that no distribution of keys causes a conflict.
 
-use lanewise_simt::{Shared, lane, thread, unroll};
+use lanewise_simt::{Shared, block_exclusive_sum, lane, thread, unroll};
 
 use super::BUCKETS;
 use super::stage::THREADS;
@@ -50,8 +50,24 @@ impl LaneCounters {
 
 /// Replaces four counts by their starts, and returns where the last ends.
 #[inline(always)]
-pub fn scan_quad(quad: Shared<[u32; 4]>, start: u32) -> u32 {
+fn scan_quad(quad: Shared<[u32; 4]>, start: u32) -> u32 {
     let [a, b, c, d] = quad.get(0);
     quad.set(0, [start, start + a, start + a + b, start + a + b + c]);
     start + a + b + c + d
+}
+
+/// Replaces `QUADS` quads of counts for each thread by their starts, from `start` on. Returns the bits set in any of
+/// this thread's counts. It takes the first 32 words of shared memory as scratch, and a barrier must follow.
+#[inline(always)]
+pub fn scan_counts<const THREADS: u32, const QUADS: usize>(counts: Shared<u32>, start: u32) -> u32 {
+    let own = counts.cast::<[u32; 4]>().skip(thread() * QUADS as u32);
+    let (mut total, mut union) = (0, 0);
+    unroll!(i < QUADS, {
+        let [a, b, c, d] = own.get(i as u32);
+        total += a + b + c + d;
+        union |= a | b | c | d;
+    });
+    let mut start = start + block_exclusive_sum::<THREADS>(total, Shared::at_byte(0)).0;
+    unroll!(i < QUADS, { start = scan_quad(own.skip(i as u32), start) });
+    union
 }

@@ -37,8 +37,11 @@ impl DeviceBuilder {
     }
 
     /// Overrides a named threshold of the launch plans, for tests and benchmarks.
+    ///
+    /// # Safety
+    /// The value is within what the kernels allow, which nothing checks.
     #[doc(hidden)]
-    pub fn tune(mut self, name: &str, value: u64) -> Self {
+    pub unsafe fn tune(mut self, name: &str, value: u64) -> Self {
         self.tuning.retain(|(other, _)| other != name);
         self.tuning.push((name.to_owned(), value));
         self

@@ -79,6 +79,15 @@ impl Gpu {
         Ok(scratch)
     }
 
+    /// Loads a kernel ahead of its launch, which then cannot fail for want of memory.
+    pub fn load<A>(&self, entry: Entry<A>) -> Result<()> {
+        let baseline_only = self.device.shared.options.baseline_kernels_only;
+        self.device
+            .stream()
+            .cuda()
+            .map_or(Ok(()), |stream| stream.context().function(entry.name, baseline_only).map(drop))
+    }
+
     /// Queues a kernel, loading it on first use.
     ///
     /// # Safety

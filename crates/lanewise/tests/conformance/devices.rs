@@ -29,7 +29,8 @@ pub fn gpus(build: impl Fn(DeviceBuilder) -> DeviceBuilder) -> Vec<Device> {
 }
 
 pub fn tuned(tuning: &[(&str, u64)]) -> Vec<Device> {
-    gpus(|builder| tuning.iter().fold(builder, |builder, &(name, value)| builder.tune(name, value)))
+    // SAFETY: the tests only lower thresholds, to values that the kernels allow.
+    gpus(|builder| tuning.iter().fold(builder, |builder, &(name, value)| unsafe { builder.tune(name, value) }))
 }
 
 /// GPUs that behave as smaller and older cards.

@@ -154,6 +154,15 @@ fn counted_buckets_of_every_length_sort() {
     }
 }
 
+#[test]
+fn counted_keys_are_carried_between_tiles() {
+    for device in devices::tuned(&[("direct_from", 1), ("blocks", 2)]) {
+        for (seed, shape) in [(1, Shape::ThousandDistinct), (2, Shape::Normal), (3, Shape::Zipf)] {
+            Case::new(sized(&device, 45_000, 400_000), shape, seed).keys::<f32>(&device);
+        }
+    }
+}
+
 /// A 32-bit key whose top half never varies.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -169,6 +178,19 @@ impl Modelled for OneBucket {
 
     fn sample(len: usize, shape: Shape, seed: u64) -> Vec<Self> {
         u16::sample(len, shape, seed).into_iter().map(|low| Self { number: 0xbeef << 16 | u32::from(low) }).collect()
+    }
+}
+
+#[test]
+fn words_sort_on_both_sides_of_the_direct_split() {
+    for device in devices::real() {
+        let mut keys: Vec<i32> = lanewise::samples::vector(1 << 24, Shape::MediumEntropy, 1);
+        let (mut all, mut fewer) = (device.upload(&keys).unwrap(), device.upload(&keys[1..]).unwrap());
+        device.sort(&mut all).and(device.sort(&mut fewer)).unwrap();
+        keys[1..].sort_unstable();
+        assert!(fewer.to_vec().unwrap() == keys[1..], "{device}");
+        keys.sort();
+        assert!(all.to_vec().unwrap() == keys, "{device}");
     }
 }
 

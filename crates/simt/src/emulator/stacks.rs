@@ -6,7 +6,8 @@ use std::vec::Vec;
 
 use corosensei::stack::{DefaultStack, StackPointer};
 
-const STACK_BYTES: usize = 64 << 10;
+/// An unoptimised kernel needs hundreds of KB. Only the pages that it touches take memory.
+const STACK_BYTES: usize = 1 << 20;
 
 /// A stack and its guard page are two mappings, and Linux allows a process about 65,000.
 const MOST_STACKS: usize = 16_384;

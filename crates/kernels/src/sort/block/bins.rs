@@ -1,10 +1,10 @@
 //! Staging proxies in the order of evenly spaced bins.
 
-use lanewise_simt::{Shared, block_exclusive_sum, sync_block, sync_block_any, thread, unroll};
+use lanewise_simt::{Shared, sync_block, sync_block_any, thread, unroll};
 
 use super::proxy::{Spread, Staged, is_plain, slots};
 use super::{BlockSort, Source, mend};
-use crate::sort::lane_counters::scan_quad;
+use crate::sort::lane_counters::scan_counts;
 use crate::sort::reduce::block_range;
 use crate::word::Word;
 
@@ -54,26 +54,11 @@ impl<W: Word, const STABLE: bool, const THREADS: u32, const ITEMS: usize, const 
             slots().add(tags[i], 1);
         });
         sync_block();
-        let is_crowded = Self::scan_bins();
+        let is_crowded = sync_block_any(scan_counts::<THREADS, QUADS>(slots(), 0) >= mend::CROWD);
         each_item!(i, { tags[i] = slots().fetch_add(tags[i], 1) });
         // The proxies lie over the bins.
         sync_block();
         each_item!(i, { slots().set(tags[i], proxies[i]) });
         (staged, is_crowded)
-    }
-
-    /// Turns counts into starts, and ends with a barrier.
-    #[inline(always)]
-    fn scan_bins() -> bool {
-        let own = slots().cast::<[u32; 4]>().skip(thread() * QUADS as u32);
-        let (mut total, mut union) = (0, 0);
-        unroll!(i < QUADS, {
-            let [a, b, c, d] = own.get(i as u32);
-            total += a + b + c + d;
-            union |= a | b | c | d;
-        });
-        let (mut start, _) = block_exclusive_sum::<THREADS>(total, Shared::at_byte(0));
-        unroll!(i < QUADS, { start = scan_quad(own.skip(i as u32), start) });
-        sync_block_any(union >= mend::CROWD)
     }
 }

@@ -1,9 +1,10 @@
 //! Finishing the buckets of low halves that fit in shared memory.
 
-use lanewise_simt::{Global, block, blocks, keep_rolled, sync_block, thread};
+use lanewise_simt::{Global, block, blocks, keep_rolled, sync_block};
 
 use super::{BucketArgs, Job, halves};
 use crate::sort::block::{BlockSort, Footprint, Source, store};
+use crate::sort::prefetch;
 
 const ITEMS: usize = 18;
 type Sorter<const THREADS: u32> = BlockSort<u32, false, THREADS, ITEMS, 5>;
@@ -38,9 +39,7 @@ pub fn finish_short<const CLASS: u32, const THREADS: u32>(args: BucketArgs) {
         keep_rolled();
         index += blocks();
         let after_next = job_at(index + blocks());
-        if thread() * 64 < next.len {
-            halves(args.packed, next).prefetch(thread() * 64);
-        }
+        prefetch(halves(args.packed, next), next.len);
         let sorter = Sorter::<THREADS>::new(THREADS * ITEMS as u32);
         let sorted = sorter.sort(Halves(halves(args.packed, job)), job.len, Some((0, 0xffff)));
         let key = |place: u32| args.ordinals.key(job.bucket << 16 | sorted.ordinal(place));

@@ -1,8 +1,8 @@
 //! Counters in shared memory for half of the 16-bit values, which is as many as fit.
 
-use lanewise_simt::{Shared, block_exclusive_sum, mul_high, sync_block, thread, unroll};
+use lanewise_simt::{Shared, mul_high, sync_block, thread, unroll};
 
-use crate::sort::lane_counters::scan_quad;
+use crate::sort::lane_counters::scan_counts;
 
 /// The threads of a block that holds a slice.
 pub const THREADS: u32 = 1024;
@@ -60,14 +60,7 @@ pub fn count(value: u32, first: u32) -> u32 {
 /// Replaces every slot by the sum of `start` and those before it. Returns, after a barrier, where the slice ends.
 #[inline(always)]
 pub fn scan(start: u32) -> u32 {
-    let own = slots().cast::<[u32; 4]>().skip(thread() * QUADS);
-    let mut total = 0;
-    unroll!(i < QUADS, {
-        let [a, b, c, d] = own.get(i as u32);
-        total += a + b + c + d;
-    });
-    let mut start = start + block_exclusive_sum::<THREADS>(total, Shared::at_byte(0)).0;
-    unroll!(i < QUADS, { start = scan_quad(own.skip(i as u32), start) });
+    scan_counts::<THREADS, { QUADS as usize }>(slots(), start);
     sync_block();
     slots().get(slot_of(LEN))
 }

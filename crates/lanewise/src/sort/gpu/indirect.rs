@@ -5,12 +5,12 @@
 
 use std::ops::Range;
 
-use lanewise_kernels::order::{Encoding, Ranks};
-use lanewise_kernels::sort::indirect::{Bytes, MOST_FIELDS, MoveArgs, Order, PackArgs, PackedField, THREADS};
-use lanewise_kernels::sort::instances::{SortGather, SortPack, SortResize};
+use lanewise_kernels::sort::indirect::{Bytes, MoveArgs, Order, THREADS};
+use lanewise_kernels::sort::instances::{SortGather, SortResize};
 use lanewise_simt::{Entry, Global, Kernel};
 
 use super::numbers::{Numbers, Route};
+use super::packed::sort_packed;
 use super::planner::Planner;
 use crate::Result;
 use crate::sort::job::{Column, Job, Output};
@@ -74,17 +74,17 @@ fn numbers(job: &Job, keys: Route, values: Option<Route>) -> Option<Numbers> {
 }
 
 /// Bytes `part` of each of `len` items of `stride` bytes.
-fn bytes(planner: &Planner, address: u64, len: u64, stride: u64, part: Range<u64>) -> Bytes {
+pub(super) fn bytes(planner: &Planner, address: u64, len: u64, stride: u64, part: Range<u64>) -> Bytes {
     let (first, size) = (address + part.start, part.end - part.start);
     let unit = 1 << (first | stride | size | 16).trailing_zeros();
     Bytes { first: planner.items(first, len * stride - part.start), stride: stride as u32, size: size as u32, unit }
 }
 
-fn launch<A: Copy + 'static>(planner: &Planner, entry: Entry<A>, len: u64, args: A) -> Result<()> {
+pub(super) fn launch<A: Copy + 'static>(planner: &Planner, entry: Entry<A>, len: u64, args: A) -> Result<()> {
     planner.launch(entry, len.div_ceil(THREADS.into()).min(64 * u64::from(planner.limits.multiprocessors)), 0, args)
 }
 
-fn unchanged(len: u64) -> Order {
+pub(super) fn unchanged(len: u64) -> Order {
     Order { indices: Global::EMPTY, len, size: 0 }
 }
 
@@ -112,77 +112,4 @@ fn gather(planner: &mut Planner, column: Column, order: Order) -> Result<()> {
         let [from, to] = [from, column.to].map(|address| bytes(planner, address, order.len, size, 0..size));
         launch(planner, SortGather::ENTRY, order.len, MoveArgs { from, to, order })
     })
-}
-
-/// Sorts the indices by as many of the keys' fields as fit in a number at a time, the least significant first.
-fn sort_packed(planner: &mut Planner, job: &Job, keys: Route, mut indices: Route) -> Result<()> {
-    let len = job.len as u64;
-    for (fields, bits) in rounds(planner, job, keys) {
-        planner.step(|planner| {
-            let size = u64::from(bits.div_ceil(8).next_power_of_two());
-            let packed = planner.take(len * size);
-            let order = indices.from.map_or(unchanged(len), |address| Order {
-                indices: planner.items(address, len * indices.size),
-                len,
-                size: indices.size as u32,
-            });
-            launch(
-                planner,
-                SortPack::ENTRY,
-                len,
-                PackArgs { fields, to: bytes(planner, packed, len, size, 0..size), order },
-            )?;
-            let keys = Route { from: Some(packed), to: None, spare: Some(packed), size };
-            Numbers {
-                len,
-                encoding: Encoding::Unsigned,
-                descending: false,
-                bits: Some(0..bits),
-                keys,
-                values: Some(indices),
-            }
-            .sort(planner)
-        })?;
-        indices.from = indices.to;
-    }
-    Ok(())
-}
-
-/// The fields of each round, and their bits in all. There is always a round.
-fn rounds(planner: &Planner, job: &Job, keys: Route) -> Vec<([PackedField; MOST_FIELDS], u32)> {
-    let part = |range| bytes(planner, keys.from.expect("keys are read"), job.len as u64, keys.size, range);
-    let unused = PackedField {
-        ranks: Ranks::new(Encoding::Unsigned, false, 0, 0),
-        bytes: part(0..0),
-        lowest_bit: 0,
-        position: 0,
-    };
-    let compared = job.bits.clone().unwrap_or(0..u32::MAX);
-    let (mut rounds, mut fields, mut count, mut position, mut below) = (vec![], [unused; MOST_FIELDS], 0, 0, 0);
-    for field in job.fields.iter().rev() {
-        let width = 8 * field.size as u32;
-        let (begin, end) = (compared.start.saturating_sub(below), compared.end.saturating_sub(below).min(width));
-        below += width;
-        if begin >= end {
-            continue;
-        }
-        if count == MOST_FIELDS || position + end - begin > 128 {
-            rounds.push((fields, position));
-            (fields, count, position) = ([unused; MOST_FIELDS], 0, 0);
-        }
-        let pad = 128 - width;
-        let encoding = match field.encoding {
-            Encoding::Float { fraction_bits } => Encoding::Float { fraction_bits: fraction_bits + pad },
-            integer => integer,
-        };
-        fields[count] = PackedField {
-            ranks: Ranks::new(encoding, job.descending, pad + begin, pad + end),
-            bytes: part(field.offset as u64..(field.offset + field.size) as u64),
-            lowest_bit: pad + begin,
-            position,
-        };
-        (count, position) = (count + 1, position + end - begin);
-    }
-    rounds.push((fields, position));
-    rounds
 }

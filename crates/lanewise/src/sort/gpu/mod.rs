@@ -3,6 +3,7 @@
 mod direct;
 mod indirect;
 mod numbers;
+mod packed;
 mod passes;
 mod planner;
 

@@ -1,5 +1,5 @@
-//! Runs a plan twice: once to add up its scratch, and once to queue its work. So a sort that cannot have its scratch
-//! fails before it has changed anything.
+//! Runs a plan twice: once to add up its scratch and load its kernels, and once to queue its work. So a sort that
+//! runs out of memory fails before it has changed anything.
 
 use lanewise_simt::{Entry, Global};
 
@@ -70,7 +70,10 @@ impl<'a> Planner<'a> {
 
     pub fn launch<A: Copy + 'static>(&self, entry: Entry<A>, blocks: u64, shared_bytes: u32, args: A) -> Result<()> {
         // SAFETY: the promise made to `run`.
-        self.base.map_or(Ok(()), |_| unsafe { self.gpu.launch(entry, blocks as u32, shared_bytes, args) })
+        self.base.map_or_else(
+            || self.gpu.load(entry),
+            |_| unsafe { self.gpu.launch(entry, blocks as u32, shared_bytes, args) },
+        )
     }
 
     pub fn zero(&self, address: u64, bytes: u64) -> Result<()> {
