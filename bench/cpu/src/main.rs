@@ -28,7 +28,7 @@ Runs the rows that pass every filter. A filter lists calls, types, lengths, inpu
 
   lanewise-bench-cpu sort u32,f32 100,1000 'sorted,zipf 1.1' avx2
 
-With no filter it runs every row and writes bench/results/cpu.tsv. PYTHON names a Python that has NumPy.";
+With no filter, or only a level, it runs every row and writes bench/results/cpu.tsv. PYTHON names a Python that has NumPy.";
 
 struct Run {
     bench: Bench,
@@ -69,7 +69,7 @@ fn run(filters: Vec<String>) -> Result {
         return Err(format!("no row passes the filters\n\n{USAGE}").into());
     }
     println!("{} of {} figures are under their target", run.misses, run.rows);
-    if run.filters.is_empty() {
+    if run.filters.iter().all(|filter| Level::all().any(|level| level.name() == filter)) {
         fs::write(RESULTS, run.table).map_err(|error| format!("{RESULTS}: {error}"))?;
     }
     Ok(())
