@@ -6,12 +6,35 @@ use std::{env, fs};
 
 use lanewise_build::{Filter, Module, Tier};
 
-use crate::process::capture;
+use crate::process::{capture, cargo, run};
 use crate::{Result, ptx, root};
 
 /// Fails if ptxas refuses the module for its own tier.
 pub fn check(module: &Module) -> Result {
     assemble(module, module.tier, &root().join("target/nvptx/assembled")).map(drop)
+}
+
+/// Assembles the kernels with their holes filled, which otherwise only a driver sees. They are left in target/linked.
+pub fn linked() -> Result {
+    let folder = root().join("target/linked");
+    if folder.exists() {
+        fs::remove_dir_all(&folder)?;
+    }
+    fs::create_dir_all(&folder)?;
+    let mut tests = cargo();
+    tests.args(["test", "--workspace", crate::EMULATOR, "--test=conformance", "--", "--skip=sorting::"]);
+    run(tests.env("LANEWISE_TEST_DEVICES", "emulator").env("LANEWISE_LINKED_PTX", &folder))?;
+    let sources = fs::read_dir(&folder)?.map(|file| Ok(file?.path())).collect::<Result<Vec<_>>>()?;
+    for source in &sources {
+        let ptx = fs::read_to_string(source)?;
+        if ptx.contains("trap;") {
+            return Err(format!("{} can trap", source.display()).into());
+        }
+        let name = source.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        assemble(&Module { name, tier: Tier::Sm75, ptx, local_bytes: 0 }, Tier::Sm75, &folder)?;
+    }
+    println!("{} linked modules assemble", sources.len());
+    if sources.is_empty() { Err("the tests linked nothing".into()) } else { Ok(()) }
 }
 
 /// Shows what the selected kernels become on sm_90.

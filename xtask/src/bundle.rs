@@ -14,7 +14,7 @@ const PACKAGES: &[(&str, &str)] = &[("lanewise", "test"), ("lanewise-cli", "bin"
 
 /// The benchmark's peer library, which `bench/gpu/build-peer` leaves in `target`.
 const PEER: &str = "libcub_peer.so";
-const BENCHMARK: &str = "lanewise-bench-gpu";
+const BENCHMARKS: &str = "lanewise-bench-";
 
 /// Small enough to send to a remote machine with every run.
 const MOST_BYTES: u64 = 55_000_000;
@@ -57,7 +57,7 @@ pub fn bundle(names: &[&str]) -> Result {
         let built = built.ok_or_else(|| format!("cargo built no {}", program.file_name()))?;
         run(Command::new("strip").arg("-o").arg(folder.join(program.file_name())).arg(built))?;
     }
-    if programs.iter().any(|program| program.target == BENCHMARK) {
+    if programs.iter().any(|program| program.target.starts_with(BENCHMARKS)) {
         match root().join("target").join(PEER) {
             peer if peer.exists() => drop(fs::copy(peer, folder.join(PEER))?),
             _ => eprintln!("warning: the benchmark has no peer; bench/gpu/build-peer makes target/{PEER}"),

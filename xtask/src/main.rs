@@ -12,12 +12,15 @@ use lanewise_build::Filter;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
+const EMULATOR: &str = "--features=lanewise/emulator,lanewise-simt/emulator";
+
 const USAGE: &str = "\
 usage: cargo xtask TASK
 
   test [ARGUMENTS]   run every test, with the emulator; ARGUMENTS go to `cargo test`
   ptx [FILTER]       regenerate the committed PTX
   ptx --check        run the probes, compare fresh PTX with the committed, and assemble every module
+  linked             run the conformance tests, and assemble each module that a GPU would load for them
   sass FILTER        print registers and spills on sm_90; leave PTX and SASS in target/sass
   bundle [NAME...]   put the tests, the command and the benchmark in bundle/, for a machine with a GPU
 
@@ -30,6 +33,7 @@ fn main() -> ExitCode {
     let outcome = match arguments[..] {
         ["test", ref rest @ ..] => test(rest),
         ["bundle", ref names @ ..] => bundle::bundle(names),
+        ["linked"] => assemble::linked(),
         ["ptx"] => ptx::generate(&Filter::ALL),
         ["ptx", "--check"] => ptx::check(),
         ["ptx", filter] if !filter.starts_with('-') => ptx::generate(&Filter::new(filter)),
@@ -53,8 +57,7 @@ fn main() -> ExitCode {
 }
 
 fn test(arguments: &[&str]) -> Result {
-    let features = "--features=lanewise/emulator,lanewise-simt/emulator";
-    process::run(process::cargo().args(["test", "--workspace", "--no-fail-fast", features]).args(arguments))
+    process::run(process::cargo().args(["test", "--workspace", "--no-fail-fast", EMULATOR]).args(arguments))
 }
 
 /// The root of the checkout.

@@ -4,7 +4,10 @@ use lanewise_build::{Filter, Folder, Generator, Module};
 
 use crate::{Result, assemble, root};
 
-const SOURCES: &[&str] = &["crates/simt/src", "crates/kernels/src"];
+/// Their PTX is committed beside them, so that the tests need no `rust-src`.
+const TEST_OPERATORS: &str = "crates/lanewise/tests/conformance/operators.rs";
+const SOURCES: &[&str] =
+    &["crates/simt/src", "crates/kernels/src", "crates/op/src", "crates/macros/src", TEST_OPERATORS];
 const HOST_ONLY_SOURCES: &[&str] = &["crates/simt/src/emulator", "crates/simt/src/backend/host.rs"];
 const STALE: &str = "the committed PTX is stale: run `cargo xtask ptx`";
 
@@ -18,6 +21,11 @@ fn folder() -> Folder {
 
 fn source_hash() -> Result<u64> {
     Ok(lanewise_build::source_hash(root(), SOURCES, HOST_ONLY_SOURCES)?)
+}
+
+fn test_operators() -> Result<(std::path::PathBuf, String)> {
+    let source = root().join(TEST_OPERATORS);
+    Ok((source.with_extension("ptx"), generator()?.operators(&source)?))
 }
 
 /// Compiles the selected kernels, and warns of those that use local memory.
@@ -38,6 +46,8 @@ pub fn generate(filter: &Filter) -> Result {
     let modules = compile(filter)?;
     let changes = folder().update(&modules, filter)?;
     if *filter == Filter::ALL {
+        let (path, ptx) = test_operators()?;
+        std::fs::write(path, ptx)?;
         folder().set_source_hash(hash)?;
     }
     changes.iter().for_each(|change| println!("{change}"));
@@ -57,7 +67,8 @@ pub fn check() -> Result {
     let modules = compile(&Filter::ALL)?;
     let changes = folder().changes(&modules, &Filter::ALL)?;
     changes.iter().for_each(|change| eprintln!("needed: {change}"));
-    if !changes.is_empty() || folder().source_hash() != Some(source_hash()?) {
+    let (path, ptx) = test_operators()?;
+    if std::fs::read_to_string(path)? != ptx || !changes.is_empty() || folder().source_hash() != Some(source_hash()?) {
         return Err(STALE.into());
     }
     modules.iter().try_for_each(assemble::check)?;

@@ -33,7 +33,7 @@ pub(crate) const CONVERGENCE_FLAGS: &[&str] =
 /// Compiles kernel crates to PTX.
 pub struct Generator {
     toolchain: Toolchain,
-    build_folder: PathBuf,
+    pub(crate) build_folder: PathBuf,
 }
 
 impl Generator {

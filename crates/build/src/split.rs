@@ -7,7 +7,10 @@ use crate::{Error, Module, Result, Tier};
 /// The first version with bulk copies, and one that every CUDA 12 driver reads.
 pub(crate) const PTX_VERSION: &str = "8.0";
 
-/// Followed by the threads, the resident blocks and the mask of tiers.
+/// The module that holds every operator of a crate.
+const OPERATORS: &str = "Operators";
+
+/// Followed by the threads, which an operator has none of, the resident blocks and the mask of tiers.
 const DESCRIPTION: &str = "// lanewise-kernel ";
 
 /// What rustc emitted for a whole crate.
@@ -59,15 +62,29 @@ impl<'a> Assembly<'a> {
 
     pub fn modules(&self, tier: Tier) -> Result<Vec<Module>> {
         let of_tier = self.kernels.iter().filter(|kernel| kernel.tiers & tier.bit() != 0);
-        of_tier.map(|kernel| self.module(kernel, tier)).collect()
+        let (mut operators, kernels): (Vec<_>, Vec<_>) = of_tier.partition(|kernel| kernel.threads == 0);
+        operators.sort_by_key(|operator| operator.name);
+        let alone = kernels.iter().map(|kernel| self.module(kernel.name, std::slice::from_ref(kernel), tier));
+        alone.chain((!operators.is_empty()).then(|| self.module(OPERATORS, &operators, tier))).collect()
     }
 
-    fn module(&self, kernel: &Kernel<'a>, tier: Tier) -> Result<Module> {
+    fn module(&self, name: &str, kernels: &[&Kernel<'a>], tier: Tier) -> Result<Module> {
+        let entries = kernels.iter().map(|kernel| self.entry(kernel)).collect::<Result<String>>()?;
+        let ptx = format!(
+            ".version {PTX_VERSION}\n.target {tier}\n.address_size 64\n\
+             .extern .shared .align 128 .b8 lanewise_shared[];\n{entries}"
+        );
+        let local_bytes = kernels.iter().map(|kernel| kernel.local_bytes()).max().unwrap_or(0);
+        Ok(Module { name: name.to_owned(), tier, ptx, local_bytes })
+    }
+
+    /// The kernel, after the tables that it uses.
+    fn entry(&self, kernel: &Kernel<'a>) -> Result<String> {
         let mut renamer =
             Renamer { symbols: &self.symbols, kernel: kernel.name, names: HashMap::new(), tables: vec![] };
         let mut body = String::new();
         for &line in &kernel.lines {
-            if line == "{" {
+            if line == "{" && kernel.threads != 0 {
                 body += &format!(".maxntid {}\n.minnctapersm {}\n", kernel.threads, kernel.resident);
             }
             if line.contains(".callprototype") {
@@ -77,12 +94,7 @@ impl<'a> Assembly<'a> {
                 body += &renamer.line(line)?;
             }
         }
-        let ptx = format!(
-            ".version {PTX_VERSION}\n.target {tier}\n.address_size 64\n\
-             .extern .shared .align 128 .b8 lanewise_shared[];\n{}{body}}}\n",
-            renamer.tables.concat()
-        );
-        Ok(Module { name: kernel.name.to_owned(), tier, ptx, local_bytes: kernel.local_bytes() })
+        Ok(format!("{}{body}}}\n", renamer.tables.concat()))
     }
 }
 
@@ -136,7 +148,7 @@ impl<'a> Renamer<'a, '_> {
         match self.symbols.get(word) {
             Some(Symbol::Unresolved) => return Err(self.unresolved(word)),
             Some(Symbol::Table(definition)) => {
-                self.names.insert(word, format!("table{number}"));
+                self.names.insert(word, format!("{}_table{number}", self.kernel));
                 let definition = self.line(definition)?;
                 self.tables.push(definition);
             }
@@ -194,8 +206,8 @@ mod tests {
         assert_eq!(module.local_bytes, 48);
         assert_eq!(
             module.ptx.split_once("lanewise_shared[];\n").unwrap().1,
-            ".global .align 4 .b8 table1[1] = {3};\n.visible .entry A(\n.param .b8 A_param_0[8]\n)\n.maxntid 256\n\
-             .minnctapersm 2\n{\n.local .b8 __local_depot[48];\nmov.b64 %rd1, table1;\n}\n"
+            ".global .align 4 .b8 A_table1[1] = {3};\n.visible .entry A(\n.param .b8 A_param_0[8]\n)\n.maxntid 256\n\
+             .minnctapersm 2\n{\n.local .b8 __local_depot[48];\nmov.b64 %rd1, A_table1;\n}\n"
         );
     }
 

@@ -1,6 +1,8 @@
 //! The GPU kernels of lanewise, and the definitions that they share with the CPU path.
 #![no_std]
 
+pub mod fused;
+pub mod operators;
 pub mod order;
 pub mod samples;
 pub mod sort;

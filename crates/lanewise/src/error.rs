@@ -26,6 +26,12 @@ pub enum Error {
     IndexOverflow { argument: &'static str, index_type: &'static str, len: usize },
     /// `requested` bytes are more than the device, the scratch cap or the caller's allocator has left.
     OutOfMemory { requested: usize },
+    /// An argument cannot be used, for a reason that no other variant gives.
+    Argument { argument: &'static str, reason: &'static str },
+    /// A [`Scalar`](crate::Scalar) has no value, because it is a reduction of no items.
+    Empty,
+    /// The data of an earlier call was at fault. Its outputs are unspecified, and the device is still usable.
+    Fault { what: &'static str },
     /// `name` is not the name of a device.
     UnknownDevice { name: String },
     /// `device` cannot be used, for this `reason`.
@@ -62,11 +68,14 @@ impl fmt::Display for Error {
                 write!(f, "`bits` is {bits:?}, which is not a range within the key's 0..{key_bits}")
             }
             Self::IndexOverflow { argument, index_type, len } => {
-                write!(f, "`{argument}` holds {index_type}, which cannot number {len} keys; use a 64-bit index")
+                write!(f, "`{argument}` holds {index_type}, which cannot number {len} items; use a 64-bit index")
             }
             Self::OutOfMemory { requested } => {
                 write!(f, "out of memory: {requested} bytes are more than is free, or than the scratch cap allows")
             }
+            Self::Argument { argument, reason } => write!(f, "`{argument}` cannot be used: {reason}"),
+            Self::Empty => f.write_str("there is no result, because there were no items and no initial value"),
+            Self::Fault { what } => write!(f, "a call failed on its data: {what}"),
             Self::UnknownDevice { name } => {
                 write!(f, "no device is called `{name}`; use auto, cpu, cuda, cuda:N or emulator")
             }

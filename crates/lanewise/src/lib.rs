@@ -10,19 +10,35 @@
 
 mod device;
 mod error;
+mod fused;
+mod passes;
 pub mod samples;
 mod sort;
 
 pub use device::{
-    Allocator, Bool, Buffer, Device, DeviceBuilder, DeviceKind, Event, Found, Graph, Items, ItemsMut, Memory,
-    ScratchUsage, View, ViewMut,
+    Allocator, Buffer, Device, DeviceBuilder, DeviceKind, Event, Found, Graph, Items, ItemsMut, Memory, ScratchUsage,
+    View, ViewMut,
 };
 pub use error::{Error, Result};
-pub use half::{bf16, f16};
+pub use fused::function::{Combiner, Item, Op, Predicate};
+pub use fused::ops;
+pub use fused::scalar::{Initial, Scalar};
+pub use fused::sink::{Discard, Mapped, Sink, discard, mapped};
+pub use fused::source::{Lazy, Source, constant, counting};
+pub use lanewise_kernels::operators::number::{Cast, Number, Ordered, Summand};
+#[doc(hidden)]
+pub use lanewise_op::__operator;
+pub use lanewise_op::{Bool, Complex, bf16, f16, math, op};
 #[doc(hidden)]
 pub use sort::SMALL_THRESHOLDS;
 pub use sort::{DoubleBuffer, Fields, Index, Key, MAX_ITEM_BYTES, Sorter, Tuple2, Tuple3, Tuple4};
 pub use {bytemuck, cudarc};
+
+/// What the code that `#[op]` writes refers to.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::fused::{Bindings, Counter, FreeOfTables, Function, Part, Places, Ptx, Table, WithTables, Words};
+}
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]

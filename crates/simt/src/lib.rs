@@ -22,6 +22,7 @@ pub mod bulk;
 pub mod emulator;
 mod global;
 mod hints;
+pub mod holes;
 mod kernel;
 pub mod math;
 mod shared;

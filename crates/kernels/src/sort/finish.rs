@@ -8,6 +8,7 @@ use super::merge::merge_runs;
 use super::ordinals::Ordinals;
 use super::prefetch;
 use super::split::span_of;
+use crate::fused::Length;
 use crate::word::Word;
 
 /// Keys, and the bytes of their values.
@@ -33,6 +34,8 @@ impl<W> Columns<W> {
 pub struct FinishArgs<W> {
     /// The order.
     pub ordinals: Ordinals<W>,
+    /// How many items there are.
+    pub len: Length,
     /// The items. With no values here, each item's value is its index.
     pub from: Columns<W>,
     /// Where they go, which is `from` unless there is only one bucket and it fits.
@@ -79,8 +82,14 @@ impl<W: Word, const STABLE: bool> Source<W> for Keys<W, STABLE> {
 pub fn finish<W: Word, const STABLE: bool, const THREADS: u32, const ITEMS: usize, const QUADS: usize>(
     args: FinishArgs<W>,
 ) {
-    let (mut begin, mut end, mut range) = (0, args.from.keys.len(), None);
-    if !args.ends.is_empty() {
+    let (mut begin, mut range) = (0, None);
+    let end;
+    if args.ends.is_empty() {
+        end = args.len.get();
+        if end == 0 {
+            return;
+        }
+    } else {
         let is_first = block() & ((1 << args.depth) - 1) == 0;
         let low = if is_first { W::ZERO } else { args.bounds.get(block() - 1).wrapping_add(W::ONE) };
         let high = args.bounds.get(block());

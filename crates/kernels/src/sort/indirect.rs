@@ -3,6 +3,7 @@
 use bytemuck::Pod;
 use lanewise_simt::{Global, block, blocks, keep_rolled, thread, unroll};
 
+use crate::fused::Length;
 use crate::order::Ranks;
 use crate::word::Word;
 
@@ -81,7 +82,7 @@ pub struct Order {
     /// The indices; empty if each place takes its own item.
     pub indices: Global<u8>,
     /// The places.
-    pub len: u64,
+    pub len: Length,
     /// The bytes of an index: 4 or 8.
     pub size: u32,
 }
@@ -123,7 +124,7 @@ pub struct MoveArgs {
 #[inline(always)]
 pub fn resize(args: MoveArgs) {
     each_place(
-        args.order.len,
+        args.order.len.get(),
         #[inline(always)]
         |place| args.to.write(place, args.from.read(args.order.item(place))),
     );
@@ -140,7 +141,7 @@ fn gather_units<T: Pod>(args: MoveArgs) {
     let units = args.from.size / size_of::<T>() as u32;
     let shift = units.next_power_of_two().trailing_zeros();
     each_place(
-        args.order.len << shift,
+        args.order.len.get() << shift,
         #[inline(always)]
         |part| {
             let (place, unit) = (part >> shift, part as u32 & ((1 << shift) - 1));
@@ -181,7 +182,7 @@ pub struct PackArgs {
 #[inline(always)]
 pub fn pack(args: PackArgs) {
     each_place(
-        args.order.len,
+        args.order.len.get(),
         #[inline(always)]
         |place| {
             let (item, mut packed) = (args.order.item(place), 0);

@@ -31,15 +31,32 @@ impl Device {
         work: impl Fn(Engine<'_>, [u64; N]) -> Result<()> + Send + Sync + 'static,
     ) -> Result<()> {
         let work = move |engine: Engine<'_>, addresses: &[u64]| work(engine, std::array::from_fn(|i| addresses[i]));
+        self.dispatch(&operands, &mut operands.each_ref().map(|operand| operand.address), work)
+    }
+
+    /// [`submit`](Self::submit), for any number of operands.
+    pub(crate) fn submit_all(
+        &self,
+        operands: &[Operand<'_>],
+        work: impl Fn(Engine<'_>, &[u64]) -> Result<()> + Send + Sync + 'static,
+    ) -> Result<()> {
+        self.dispatch(operands, &mut operands.iter().map(|operand| operand.address).collect::<Vec<_>>(), work)
+    }
+
+    fn dispatch(
+        &self,
+        operands: &[Operand<'_>],
+        addresses: &mut [u64],
+        work: impl Fn(Engine<'_>, &[u64]) -> Result<()> + Send + Sync + 'static,
+    ) -> Result<()> {
         operands.iter().try_for_each(|operand| self.check_reaches(operand))?;
-        let mut addresses = operands.each_ref().map(|operand| operand.address);
         match (&self.recorder, &self.shared.pool) {
-            (Some(recorder), _) => self.record(recorder, &operands, addresses.to_vec(), Box::new(work)),
+            (Some(recorder), _) => self.record(recorder, operands, addresses.to_vec(), Box::new(work)),
             (None, Pool::Host(scratch)) => {
-                let _turns = take_turns(homes(&operands));
-                work(Engine::Cpu(scratch), &addresses)
+                let _turns = take_turns(homes(operands));
+                work(Engine::Cpu(scratch), addresses)
             }
-            (None, Pool::Gpu(pool)) => self.run_on_gpu(&Gpu::new(self, pool), &operands, &mut addresses, &work),
+            (None, Pool::Gpu(pool)) => self.run_on_gpu(&Gpu::new(self, pool), operands, addresses, &work),
         }
     }
 
@@ -79,7 +96,7 @@ impl Device {
         stream.refuse_capture("a host slice")?;
         let outcome = self.run_staged(gpu, operands, addresses, work);
         // Even after a failure, a copy may be using the slices that the caller is about to get back.
-        let waited = stream.synchronize();
+        let waited = self.wait();
         outcome.and(waited)
     }
 

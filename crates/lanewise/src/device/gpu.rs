@@ -4,8 +4,10 @@ use std::cell::RefCell;
 use std::ptr;
 use std::sync::Arc;
 
-use lanewise_simt::Entry;
+use lanewise_kernels::fused::Chain;
+use lanewise_simt::{Entry, Global};
 
+use super::cuda::Linker;
 use super::gpu_scratch::{GpuScratch, Scratch};
 use super::graph::{Recording, Step};
 use super::stream::{Queue, Stream};
@@ -79,6 +81,33 @@ impl Gpu {
         Ok(scratch)
     }
 
+    /// The address of the word in which kernels report a fault.
+    pub fn fault_word(&self) -> Result<u64> {
+        let word = self.pool.signals.fault_word()?;
+        let address = word.address;
+        self.recording.iter().for_each(|recording| recording.borrow_mut().named.push(word.clone()));
+        Ok(address)
+    }
+
+    /// A chain of `len` words for the next launch, which must come before the scratch is dropped.
+    pub fn chain(&self, len: u64) -> Result<(Chain, Option<Scratch>)> {
+        if len == 0 {
+            return Ok((Chain { words: Global::EMPTY, epoch: 1 }, None));
+        }
+        // A graph replays the same epoch, so it clears words of its own each time.
+        let is_captured = self.recording.is_some()
+            || self.device.stream().cuda().map_or(Ok(false), |stream| stream.is_capturing())?;
+        let bytes = 8 * len as usize;
+        let scratch = is_captured.then(|| self.scratch(bytes)).transpose()?;
+        let (address, epoch) = match &scratch {
+            // SAFETY: the scratch is this call's.
+            Some(scratch) => unsafe { self.fill(scratch.address(), 0, bytes) }.map(|()| (scratch.address(), 1))?,
+            None => self.pool.signals.chain(bytes)?,
+        };
+        // SAFETY: the words are freed only in the stream's order.
+        Ok((Chain { words: unsafe { Global::new(address, len) }, epoch }, scratch))
+    }
+
     /// Loads a kernel ahead of its launch, which then cannot fail for want of memory.
     pub fn load<A>(&self, entry: Entry<A>) -> Result<()> {
         let baseline_only = self.device.shared.options.baseline_kernels_only;
@@ -99,6 +128,40 @@ impl Gpu {
         shared_bytes: u32,
         args: A,
     ) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_with(entry, None, blocks, shared_bytes, args) }
+    }
+
+    /// [`launch`](Self::launch), for a kernel with holes.
+    ///
+    /// # Safety
+    /// As for `launch`, and what the linker pastes is sound with these arguments.
+    pub unsafe fn launch_linked<A: Copy + 'static>(
+        &self,
+        entry: Entry<A>,
+        linker: Linker<'_>,
+        blocks: u32,
+        shared_bytes: u32,
+        args: A,
+    ) -> Result<()> {
+        #[cfg(feature = "emulator")]
+        if let Some(folder) =
+            self.device.stream().cuda().is_none().then(|| std::env::var_os("LANEWISE_LINKED_PTX")).flatten()
+        {
+            super::cuda::write_linked(folder.as_ref(), entry.name, linker)?;
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_with(entry, Some(linker), blocks, shared_bytes, args) }
+    }
+
+    unsafe fn launch_with<A: Copy + 'static>(
+        &self,
+        entry: Entry<A>,
+        linker: Option<Linker<'_>>,
+        blocks: u32,
+        shared_bytes: u32,
+        args: A,
+    ) -> Result<()> {
         let (kernel, threads) = (entry.name, entry.threads);
         let limit = self.limits().shared_per_block;
         if shared_bytes > limit {
@@ -111,7 +174,10 @@ impl Gpu {
         let args = Plain(args);
         match &self.device.stream().queue {
             Queue::Cuda(stream) => {
-                let function = stream.context().function(kernel, self.device.shared.options.baseline_kernels_only)?;
+                let function = match linker {
+                    Some(linker) => stream.context().linked_function(kernel, linker)?,
+                    None => stream.context().function(kernel, self.device.shared.options.baseline_kernels_only)?,
+                };
                 self.queue(kernel, move |stream| {
                     let stream = stream.cuda().expect("a GPU's work is replayed on that GPU");
                     // SAFETY: `Entry<A>` says that the kernel takes one `A`; the rest is the caller's promise.

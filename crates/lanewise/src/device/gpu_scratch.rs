@@ -6,6 +6,7 @@
 use std::sync::{Arc, Mutex};
 
 use super::allocation::Allocation;
+use super::signals::Signals;
 use super::stream::Stream;
 use super::{Memory, lock};
 use crate::{Error, Result};
@@ -13,6 +14,7 @@ use crate::{Error, Result};
 pub(super) struct GpuScratch {
     stream: Arc<Stream>,
     state: Mutex<State>,
+    pub signals: Signals,
 }
 
 #[derive(Default)]
@@ -44,7 +46,7 @@ impl State {
 
 impl GpuScratch {
     pub fn new(stream: Arc<Stream>) -> Self {
-        Self { stream, state: Mutex::default() }
+        Self { signals: Signals::new(stream.clone()), stream, state: Mutex::default() }
     }
 
     pub fn take(self: &Arc<Self>, bytes: usize) -> Result<Scratch> {
@@ -84,6 +86,7 @@ impl GpuScratch {
 
     pub fn trim(&self) {
         lock(&self.state).release_idle();
+        self.signals.release_chain();
     }
 
     pub fn held(&self) -> usize {

@@ -11,6 +11,7 @@ mod gpu_scratch;
 mod graph;
 pub(crate) mod host_scratch;
 mod operand;
+mod signals;
 mod stream;
 mod transfer;
 mod view;
@@ -22,12 +23,14 @@ pub use allocation::{Allocator, Memory};
 pub use buffer::Buffer;
 pub use builder::{DeviceBuilder, Found};
 pub(crate) use call::Engine;
+pub(crate) use cuda::built_in_operators;
 pub use event::Event;
 pub(crate) use gpu::{Gpu, Limits};
 pub use graph::Graph;
 pub(crate) use host_scratch::HostScratch;
 pub(crate) use operand::Operand;
-pub use operand::{Bool, Items, ItemsMut};
+pub use operand::{Items, ItemsMut};
+pub(crate) use signals::fault_error;
 pub use view::{View, ViewMut};
 
 use crate::Result;
@@ -146,7 +149,15 @@ impl Device {
     /// Waits for every call made so far, and reports a fault in any of them.
     pub fn synchronize(&self) -> Result<()> {
         self.refuse_capture("a wait for the device")?;
-        self.stream().synchronize()
+        self.wait()
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.stream().synchronize()?;
+        match &self.shared.pool {
+            Pool::Gpu(pool) => pool.signals.take_fault(),
+            Pool::Host(_) => Ok(()),
+        }
     }
 
     /// How much scratch memory the device holds and has used.

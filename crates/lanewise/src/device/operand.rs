@@ -4,11 +4,11 @@ use std::marker::PhantomData;
 use std::slice;
 use std::sync::Arc;
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Pod;
 use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
 
 use super::allocation::Allocation;
-use crate::{Error, Result};
+use crate::{Bool, Error, Result};
 
 /// Items that a call can read: a [`Buffer`](crate::Buffer), a [`View`](crate::View), a host slice, array or `Vec`,
 /// or a cudarc slice or view.
@@ -113,6 +113,18 @@ impl<'a> Operand<'a> {
         self.len * self.item_size
     }
 
+    /// For a call that may leave some items as they are.
+    pub fn written_in_part(mut self) -> Self {
+        if self.access == Access::Write {
+            self.access = Access::Update;
+        }
+        self
+    }
+
+    pub fn is_written(&self) -> bool {
+        self.access != Access::Read
+    }
+
     pub(super) fn is_on_host(&self) -> bool {
         matches!(self.origin, Origin::Host | Origin::HostBools)
     }
@@ -154,30 +166,6 @@ impl Drop for Operand<'_> {
             let bytes = unsafe { slice::from_raw_parts_mut(self.address as *mut u8, self.len) };
             bytes.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
         }
-    }
-}
-
-/// A `bool` in device memory, where any byte must be a valid item. Host slices of `bool` are accepted in its place.
-///
-/// A byte above 1, which only a cast can make, reads as true and sorts by its number.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[repr(transparent)]
-pub struct Bool(u8);
-
-// SAFETY: it is a transparent `u8`.
-unsafe impl Zeroable for Bool {}
-// SAFETY: as above.
-unsafe impl Pod for Bool {}
-
-impl From<bool> for Bool {
-    fn from(value: bool) -> Self {
-        Self(value.into())
-    }
-}
-
-impl From<Bool> for bool {
-    fn from(value: Bool) -> Self {
-        value.0 != 0
     }
 }
 

@@ -3,11 +3,10 @@
 use std::marker::PhantomData;
 
 use bytemuck::Pod;
-use half::{bf16, f16};
 use lanewise_kernels::order::Encoding;
 
 use super::job::Field;
-use crate::Bool;
+use crate::{Bool, bf16, f16};
 
 /// The most bytes that a key or a value may have.
 pub const MAX_ITEM_BYTES: usize = 64;

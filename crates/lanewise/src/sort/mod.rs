@@ -13,10 +13,11 @@ use bytemuck::Pod;
 
 pub use gpu::SMALL_THRESHOLDS;
 pub use key::{Fields, Index, Key, MAX_ITEM_BYTES};
+pub(crate) use request::check_index_type;
 pub use tuple::{Tuple2, Tuple3, Tuple4};
 
 use crate::device::Operand;
-use crate::{Buffer, Device, Items, ItemsMut, Memory, Result};
+use crate::{Buffer, Device, Items, ItemsMut, Memory, Result, Scalar};
 use job::Column;
 use key::KeyType;
 use request::{Request, Route};
@@ -54,9 +55,15 @@ pub struct Sorter<'a> {
     device: &'a Device,
     descending: bool,
     bits: Option<Range<u32>>,
+    count: Option<&'a Scalar<u64>>,
 }
 
-impl Sorter<'_> {
+impl<'a> Sorter<'a> {
+    /// Sorts only the first `count` items, where the host need not know the count, and leaves the rest as they are.
+    pub fn take(self, count: &'a Scalar<u64>) -> Self {
+        Self { count: Some(count), ..self }
+    }
+
     /// Puts the greatest key first. Ties keep their input order in either direction.
     pub fn descending(self, descending: bool) -> Self {
         Self { descending, ..self }
@@ -68,7 +75,7 @@ impl Sorter<'_> {
     }
 
     fn request<K: Key>(&self) -> Result<Request<'_>> {
-        Request::new(self.device, KeyType::of::<K>(), self.descending, self.bits.clone())
+        Request::new(self.device, KeyType::of::<K>(), self.descending, self.bits.clone(), self.count)
     }
 
     fn pairs<K: Key, V: Pod>(&self, keys: Route<'_>, values: Route<'_>) -> Result<()> {
@@ -101,7 +108,7 @@ macro_rules! calls {
 impl Device {
     /// Starts a sort with options: `device.sorter().descending(true).sort(&mut keys)`.
     pub fn sorter(&self) -> Sorter<'_> {
-        Sorter { device: self, descending: false, bits: None }
+        Sorter { device: self, descending: false, bits: None, count: None }
     }
 }
 
@@ -109,7 +116,7 @@ calls! {
     /// Sorts `keys` in place. NaNs are the greatest keys, and every key keeps its bits.
     fn sort<K: Key>(&self, keys: &mut (impl ItemsMut<K> + ?Sized)) -> Result<()> {
         let (keys, key) = (Operand::update("keys", keys), KeyType::of::<K>());
-        if let Some(scratch) = self.device.runs_at_once(&keys).filter(|_| key.is_number && self.bits.is_none()) {
+        if let Some(scratch) = self.device.runs_at_once(&keys).filter(|_| key.is_number && self.bits.is_none() && self.count.is_none()) {
             // A hundred keys in order take less time than the checks of a request, none of which a slice can fail.
             let column = Column { from: keys.address, to: keys.address, spare: None, size: size_of::<K>() };
             // SAFETY: the slice is aligned, and borrowed mutably.
@@ -170,8 +177,11 @@ calls! {
     /// The indices of `keys` in stable order. The type that the result is bound to picks their width.
     fn argsort<I: Index, K: Key>(&self, keys: &(impl Items<K> + ?Sized)) -> Result<Buffer<I>> {
         let (request, keys) = (self.request::<K>()?, Operand::read("keys", keys));
-        request::check_index_type::<I>(keys.len)?;
-        let mut indices = self.device.unwritten::<I>(keys.len, Memory::Device)?;
+        check_index_type::<I>("indices", keys.len)?;
+        let mut indices = match self.count {
+ Some(_) => self.device.zeroed::<I>(keys.len)?,
+ None => self.device.unwritten::<I>(keys.len, Memory::Device)?,
+};
         request.indices(keys, Operand::write("indices", &mut indices))?;
         Ok(indices)
     }
@@ -183,7 +193,7 @@ calls! {
         indices: &mut (impl ItemsMut<I> + ?Sized),
     ) -> Result<()> {
         let keys = Operand::read("keys", keys);
-        request::check_index_type::<I>(keys.len)?;
+        check_index_type::<I>("indices", keys.len)?;
         self.request::<K>()?.indices(keys, Operand::write("indices", indices))
     }
 }

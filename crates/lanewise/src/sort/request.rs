@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
+use lanewise_kernels::fused::Fault;
 use lanewise_kernels::order::Encoding;
 
 use super::job::{Column, Job, Output};
 use super::key::KeyType;
 use super::{Index, cpu, gpu};
-use crate::device::{Engine, Operand};
-use crate::{Device, Error, Result};
+use crate::device::{Engine, Operand, fault_error};
+use crate::{Device, Error, Result, Scalar};
 
 /// Where the keys, or the values, come from and go.
 pub(super) enum Route<'a> {
@@ -50,15 +51,22 @@ pub(super) struct Request<'a> {
     key: KeyType,
     descending: bool,
     bits: Option<Range<u32>>,
+    count: Option<&'a Scalar<u64>>,
 }
 
 impl<'a> Request<'a> {
-    pub fn new(device: &'a Device, key: KeyType, descending: bool, bits: Option<Range<u32>>) -> Result<Self> {
+    pub fn new(
+        device: &'a Device,
+        key: KeyType,
+        descending: bool,
+        bits: Option<Range<u32>>,
+        count: Option<&'a Scalar<u64>>,
+    ) -> Result<Self> {
         match bits {
             Some(bits) if bits.start > bits.end || bits.end > key.bits => {
                 Err(Error::BitRange { bits, key_bits: key.bits })
             }
-            _ => Ok(Self { device, key, descending, bits }),
+            _ => Ok(Self { device, key, descending, bits, count }),
         }
     }
 
@@ -124,25 +132,51 @@ impl<'a> Request<'a> {
         operands: [Operand<'_>; N],
         output: impl Fn([u64; N]) -> Output + Send + Sync + 'static,
     ) -> Result<()> {
-        let Self { device, key: KeyType { fields, .. }, descending, bits } = self;
+        let Self { device, key: KeyType { fields, .. }, descending, bits, count } = self;
         let len = operands[0].len;
-        device.submit(operands, move |engine, addresses| {
-            let job = Job { len, fields, descending, bits: bits.clone(), output: output(addresses) };
-            // SAFETY: lengths, alignment and overlap were checked, and `submit` keeps the addresses valid.
-            unsafe {
-                match engine {
-                    _ if len == 0 => Ok(()),
-                    Engine::Cpu(scratch) => cpu::sort(&job, scratch),
-                    Engine::Gpu(device) => gpu::sort(&job, device),
-                }
-            }
+        let job = move |addresses, count| Job {
+            len,
+            count,
+            fields,
+            descending,
+            bits: bits.clone(),
+            output: output(addresses),
+        };
+        let Some(count) = count else {
+            // SAFETY: lengths, alignment and overlap were checked, and the device keeps the addresses valid.
+            return device.submit(operands, move |engine, addresses| unsafe { run(engine, job(addresses, None)) });
+        };
+        let operands =
+            operands.into_iter().map(Operand::written_in_part).chain([Operand::read("count", count.words())]);
+        device.submit_all(&operands.collect::<Vec<_>>(), move |engine, addresses| {
+            // SAFETY: as above.
+            unsafe { run(engine, job(std::array::from_fn(|i| addresses[i]), Some(addresses[N]))) }
         })
     }
 }
 
-pub(super) fn check_index_type<I: Index>(len: usize) -> Result<()> {
+/// # Safety
+/// The job's addresses are valid on the engine, and the job's to use, until its work has run.
+unsafe fn run(engine: Engine<'_>, mut job: Job<'_>) -> Result<()> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let scratch = match engine {
+            Engine::Gpu(_) if job.len == 0 => return Ok(()),
+            Engine::Gpu(device) => return gpu::sort(&job, device),
+            Engine::Cpu(scratch) => scratch,
+        };
+        if let Some(count) = job.count.take() {
+            let count = std::ptr::with_exposed_provenance::<u64>(count as usize).read();
+            fault_error(if count > job.len as u64 { Fault::Count as u32 } else { 0 })?;
+            job.len = count as usize;
+        }
+        if job.len == 0 { Ok(()) } else { cpu::sort(&job, scratch) }
+    }
+}
+
+pub(crate) fn check_index_type<I: Index>(argument: &'static str, len: usize) -> Result<()> {
     if len.saturating_sub(1) as u64 <= I::GREATEST {
         return Ok(());
     }
-    Err(Error::IndexOverflow { argument: "indices", index_type: I::NAME, len })
+    Err(Error::IndexOverflow { argument, index_type: I::NAME, len })
 }

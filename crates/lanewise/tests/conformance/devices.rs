@@ -45,3 +45,13 @@ pub fn capped() -> Vec<Device> {
 pub fn sized<T>(device: &Device, emulated: T, real: T) -> T {
     if device.kind() == DeviceKind::Emulator { emulated } else { real }
 }
+
+/// Each device with lengths on both sides of a warp, a stretch, a block's tile, a team of blocks and a chunk of the CPU.
+pub fn with_lengths() -> Vec<(Device, usize)> {
+    let common = [0, 1, 2, 31, 33, 255, 991, 993, 4096, 7936, 7937, 16_385];
+    let lengths = |device: Device| {
+        let long = sized(&device, vec![], vec![131_071, 32 * 7936, 32 * 7936 + 1, 1_000_003]);
+        common.into_iter().chain(long).map(move |len| (device.clone(), len))
+    };
+    plain().into_iter().flat_map(lengths).collect()
+}

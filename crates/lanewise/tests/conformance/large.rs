@@ -4,7 +4,7 @@ use std::thread;
 
 use bytemuck::Pod;
 use lanewise::samples::{self, Shape};
-use lanewise::{Buffer, Device, Memory};
+use lanewise::{Buffer, Device, Memory, Source, constant, counting, discard, ops};
 
 use crate::devices;
 
@@ -101,5 +101,34 @@ fn indices_pass_32_bits() {
             part.len() as u64
         });
         assert_eq!(checked, len as u64);
+    }
+}
+
+#[test]
+#[ignore = "needs 80 GB"]
+fn passes_go_past_32_bits() {
+    for device in devices::real() {
+        let len = (1 << 32) + 1000;
+        let (items, whole, rest) = (cycling(&device, len), len as u64 / 251, len as u64 % 251);
+        assert_eq!(device.sum(&items).unwrap().get(), Ok(whole * 250 * 251 / 2 + rest * (rest - 1) / 2));
+        assert_eq!(device.argmax(counting(len)).unwrap().get(), Ok(len as u64 - 1));
+        let mut out = device.zeroed::<u64>(len).unwrap();
+        let is_counting = |out: &Buffer<u64>| {
+            sum_over(out, |first, part, _| u64::from(!part.iter().copied().eq((first as u64..).take(part.len())))) == 0
+        };
+        device.exclusive_sum(constant(1u8, len), &mut out).unwrap();
+        assert!(is_counting(&out));
+        device.fill(&mut out, 0).unwrap();
+        assert_eq!(device.nonzero(items.map(ops::Below(251)), &mut out).unwrap().get(), Ok(len as u64));
+        assert!(is_counting(&out));
+        assert_eq!(device.run_length_encode(&items, discard(), &mut out).unwrap().get(), Ok(len as u64));
+        assert_eq!(device.minmax(&out).unwrap().get(), Ok([1, 1]));
+        assert_eq!(device.run_length_encode(constant(1u8, len), discard(), &mut out).unwrap().get(), Ok(1));
+        assert_eq!(device.download(&out.slice(..1)).unwrap(), [len as u64]);
+        let nearly = (1 << 31) - (1 << 20);
+        assert_eq!(
+            device.nonzero(items.slice(..nearly).map(ops::Below(251)), discard::<i32>()).unwrap().get(),
+            Ok(nearly as u64)
+        );
     }
 }

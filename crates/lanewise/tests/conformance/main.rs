@@ -3,11 +3,17 @@
 //! `LANEWISE_TEST_DEVICES` names the devices, such as `cuda` or `cpu,emulator`. The default is all that there are.
 
 mod arguments;
+mod chaining;
 mod devices;
 mod large;
 mod memory;
+mod operators;
+mod reducing;
 mod reference;
 mod reported;
+mod scanning;
+mod selecting;
 mod sort_check;
 mod sorting;
+mod sources;
 mod streams;

@@ -13,31 +13,41 @@ const GUARD_BYTE: u8 = 0xa5;
 const GUARD_ITEMS: usize = 40;
 
 /// Items at any alignment in a buffer whose other bytes must stay as they are.
-struct Guarded<T> {
+pub struct Guarded<T> {
     buffer: Buffer<T>,
     range: Range<usize>,
 }
 
 impl<T: Pod> Guarded<T> {
-    fn guards(len: usize) -> Vec<T> {
+    pub fn guards(len: usize) -> Vec<T> {
         vec![bytemuck::pod_read_unaligned(&vec![GUARD_BYTE; size_of::<T>()]); len]
     }
 
-    fn new(device: &Device, items: &[T], lead: usize) -> Self {
+    pub fn new(device: &Device, items: &[T], lead: usize) -> Self {
         let all = [&Self::guards(lead)[..], items, &Self::guards(GUARD_ITEMS)].concat();
         Self { buffer: device.upload(&all).unwrap(), range: lead..lead + items.len() }
     }
 
-    fn view(&self) -> View<'_, T> {
+    /// Room for `len` items that hold the guard byte.
+    pub fn room(device: &Device, len: usize, lead: usize) -> Self {
+        Self::new(device, &Self::guards(len), lead)
+    }
+
+    /// Checks that it holds `expected` and then what it was made with.
+    pub fn check_start(&self, expected: &[T], what: &str) {
+        self.check(Some(&[expected, &Self::guards(self.range.len() - expected.len())].concat()), what);
+    }
+
+    pub fn view(&self) -> View<'_, T> {
         self.buffer.slice(self.range.clone())
     }
 
-    fn view_mut(&mut self) -> ViewMut<'_, T> {
+    pub fn view_mut(&mut self) -> ViewMut<'_, T> {
         self.buffer.slice_mut(self.range.clone())
     }
 
     /// With no `expected`, only the guards are checked.
-    fn check(&self, expected: Option<&[T]>, what: &str) {
+    pub fn check(&self, expected: Option<&[T]>, what: &str) {
         let found = self.buffer.to_vec().unwrap_or_else(|error| panic!("{what}: {error}"));
         let expected = expected.unwrap_or(&found[self.range.clone()]);
         let expected = [&Self::guards(self.range.start)[..], expected, &Self::guards(GUARD_ITEMS)].concat();

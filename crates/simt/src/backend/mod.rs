@@ -1,6 +1,8 @@
 //! The operations that differ between the GPU and the host. Each back end supplies the same functions.
 
 #[cfg(target_arch = "nvptx64")]
+pub(crate) mod ptx_holes;
+#[cfg(target_arch = "nvptx64")]
 mod ptx_memory;
 #[cfg(target_arch = "nvptx64")]
 mod ptx_threads;

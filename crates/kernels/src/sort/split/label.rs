@@ -75,7 +75,7 @@ impl<W: Word> Tree<W> {
 /// Labels and counts the keys of this block's pieces.
 #[inline(always)]
 pub fn label<W: Word, const ITEMS: usize>(args: LabelArgs<W>) {
-    let level = args.level;
+    let level = args.level.counted();
     let counters = LaneCounters(Shared::at_byte(0));
     let tree = Tree { nodes: Shared::at_byte(LaneCounters::BYTES), depth: level.depth };
     let has_bounds = const { W::BITS >= 32 } && !args.bounds.is_empty();

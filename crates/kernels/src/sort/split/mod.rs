@@ -9,6 +9,8 @@ pub mod scatter;
 
 use lanewise_simt::{Global, block, keep_rolled, sync_block_count, thread};
 
+use crate::fused::Length;
+
 /// The blocks whose counts are also added together, so that no block need read the counts of all the others.
 pub const BLOCKS_IN_TEAM: u32 = 16;
 
@@ -16,6 +18,8 @@ pub const BLOCKS_IN_TEAM: u32 = 16;
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Level {
+    /// How many items there are.
+    pub len: Length,
     /// Each item's bucket within its segment.
     pub labels: Global<u8>,
     /// Where each segment ends; empty if there is only one.
@@ -28,6 +32,8 @@ pub struct Level {
     pub team_counts: Global<u64>,
     /// The items in each block's stretch: a multiple of 32, below 2^31.
     pub share: u64,
+    /// The blocks that have a stretch if all the items are taken.
+    pub blocks: u32,
     /// A segment has `1 << depth` buckets.
     pub depth: u32,
 }
@@ -47,9 +53,19 @@ pub(super) fn span_of(ends: Global<u64>, span: u32) -> (u64, u64) {
 }
 
 impl Level {
+    /// Shares the items out anew if their number is known only on the device. Every kernel begins with it.
+    #[inline(always)]
+    fn counted(mut self) -> Self {
+        if !self.len.count.is_empty() {
+            self.len = Length::all(self.len.get());
+            self.share = self.len.most.div_ceil(self.blocks.into()).max(1).next_multiple_of(32);
+        }
+        self
+    }
+
     #[inline(always)]
     fn segment(self, segment: u32) -> (u64, u64) {
-        if self.ends.is_empty() { (0, self.labels.len()) } else { span_of(self.ends, segment) }
+        if self.ends.is_empty() { (0, self.len.most) } else { span_of(self.ends, segment) }
     }
 
     /// The first and last block that work on the items `begin..end`.
@@ -72,7 +88,7 @@ impl Level {
     #[inline(always)]
     fn each_piece<const THREADS: u32>(self, mut visit: impl FnMut(Piece)) {
         let mut begin = u64::from(block()) * self.share;
-        let stretch_end = (begin + self.share).min(self.labels.len());
+        let stretch_end = (begin + self.share).min(self.len.most);
         while begin < stretch_end {
             keep_rolled();
             let segment = self.segment_at::<THREADS>(begin);

@@ -60,7 +60,7 @@ impl<W: Word> Source<W> for Draws<W> {
 /// Writes the bounds of this block's segment, and clears what the level's other kernels add to or skip.
 #[inline(always)]
 pub fn sample<W: Word, const THREADS: u32, const ITEMS: usize, const QUADS: usize>(args: SampleArgs<W>) {
-    let (level, segment, bucket) = (args.level, block(), thread());
+    let (level, segment, bucket) = (args.level.counted(), block(), thread());
     let (begin, end) = level.segment(segment);
     let most_buckets = 1 << level.depth;
     let entry = (u64::from(segment) << level.depth) + u64::from(bucket);

@@ -159,7 +159,8 @@ impl<K: Pod, V: Value, const ITEMS: usize> Tile<K, V, ITEMS> {
 
 /// Moves the items of this block's pieces, in groups of `2 * HALF`.
 #[inline(always)]
-pub fn scatter<K: Pod, V: Value, const ITEMS: usize, const HALF: usize>(args: ScatterArgs) {
+pub fn scatter<K: Pod, V: Value, const ITEMS: usize, const HALF: usize>(mut args: ScatterArgs) {
+    args.level = args.level.counted();
     let group = Stage::<K, HALF>::GROUP;
     let ranker = Ranker(Shared::at_byte(256));
     let keys = Stage::<K, HALF> { items: Shared::at_byte(FIXED_BYTES), to: args.keys_to.cast() };

@@ -100,6 +100,11 @@ impl Context {
     pub fn function(&self, name: &'static str, baseline_only: bool) -> Result<Function> {
         self.kernels.get(self, name, baseline_only)
     }
+
+    /// A kernel with its holes filled.
+    pub fn linked_function(&self, name: &'static str, linker: super::Linker<'_>) -> Result<Function> {
+        self.kernels.get_linked(self, name, linker)
+    }
 }
 
 impl Drop for Context {

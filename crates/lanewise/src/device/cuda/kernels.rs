@@ -1,8 +1,10 @@
 //! The committed PTX, compiled by the driver one kernel at a time as each is first launched.
 
+use std::any::TypeId;
+use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_void};
 use std::ptr;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use cudarc::driver::sys::CUfunction_attribute::*;
 use cudarc::driver::sys::CUjit_option::*;
@@ -38,44 +40,92 @@ struct Slot {
     loading: Mutex<()>,
 }
 
-/// A slot for each of `MODULES`.
-pub(super) struct Kernels(Vec<Slot>);
+/// Fills the holes in a kernel's PTX. It gives the same text whenever it has the same id.
+pub(crate) type Linker<'a> = (TypeId, &'a dyn Fn(&str) -> Result<String>);
+
+pub(super) struct Kernels {
+    /// One for each of `MODULES`.
+    slots: Vec<Slot>,
+    linked: Mutex<HashMap<(TypeId, &'static str), Arc<Slot>>>,
+}
+
+impl Slot {
+    fn get_or_load(&self, load: impl FnOnce() -> Result<Function>) -> Result<Function> {
+        if let Some(&function) = self.function.get() {
+            return Ok(function);
+        }
+        let _loading = lock(&self.loading);
+        match self.function.get() {
+            Some(&function) => Ok(function),
+            None => load().map(|function| *self.function.get_or_init(|| function)),
+        }
+    }
+}
+
+/// The module of the newest tier up to `newest`.
+fn find(kernel: &'static str, newest: u32) -> Result<usize> {
+    let index = MODULES.partition_point(|&(name, tier, _)| (name, tier) <= (kernel, newest)).checked_sub(1);
+    let missing = || Error::Kernel { kernel, message: "it has no PTX; run `cargo xtask ptx`".to_owned() };
+    index.filter(|&index| MODULES[index].0 == kernel).ok_or_else(missing)
+}
+
+fn text(index: usize) -> Result<String> {
+    let (kernel, _, compressed) = MODULES[index];
+    let text =
+        miniz_oxide::inflate::decompress_to_vec_zlib(compressed).ok().and_then(|text| String::from_utf8(text).ok());
+    text.ok_or_else(|| Error::Kernel { kernel, message: "its PTX is damaged".to_owned() })
+}
+
+/// The PTX of the built-in operators.
+pub(crate) fn built_in_operators() -> &'static str {
+    static TEXT: OnceLock<String> = OnceLock::new();
+    TEXT.get_or_init(|| find("Operators", BASELINE_TIER).and_then(text).unwrap_or_default())
+}
+
+/// Writes the module that a GPU would load, so that it can be assembled and read without one.
+#[cfg(feature = "emulator")]
+pub(crate) fn write_linked(folder: &std::path::Path, kernel: &'static str, (id, link): Linker<'_>) -> Result<()> {
+    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+    let path =
+        folder.join(format!("{kernel}-{:016x}.ptx", BuildHasherDefault::<DefaultHasher>::default().hash_one(id)));
+    if path.exists() {
+        return Ok(());
+    }
+    std::fs::write(&path, link(&text(find(kernel, BASELINE_TIER)?)?)?)
+        .map_err(|error| Error::Kernel { kernel, message: format!("{}: {error}", path.display()) })
+}
 
 impl Kernels {
     pub fn new() -> Self {
-        Self(MODULES.iter().map(|_| Slot::default()).collect())
+        Self { slots: MODULES.iter().map(|_| Slot::default()).collect(), linked: Mutex::default() }
     }
 
     pub fn get(&self, context: &Context, kernel: &'static str, baseline_only: bool) -> Result<Function> {
         let newest = if baseline_only { BASELINE_TIER } else { context.card.capability };
-        let index = MODULES.partition_point(|&(name, tier, _)| (name, tier) <= (kernel, newest)).checked_sub(1);
-        let Some(index) = index.filter(|&index| MODULES[index].0 == kernel) else {
-            return Err(Error::Kernel { kernel, message: "it has no PTX; run `cargo xtask ptx`".to_owned() });
-        };
-        let slot = &self.0[index];
-        if let Some(&function) = slot.function.get() {
-            return Ok(function);
-        }
-        let _loading = lock(&slot.loading);
-        match slot.function.get() {
-            Some(&function) => Ok(function),
-            None => load(context, kernel, MODULES[index].2).map(|function| *slot.function.get_or_init(|| function)),
-        }
+        let index = find(kernel, newest)?;
+        self.slots[index].get_or_load(|| load(context, kernel, text(index)?))
+    }
+
+    pub fn get_linked(&self, context: &Context, kernel: &'static str, (id, link): Linker<'_>) -> Result<Function> {
+        let slot = lock(&self.linked).entry((id, kernel)).or_default().clone();
+        slot.get_or_load(|| load(context, kernel, link(&text(find(kernel, BASELINE_TIER)?)?)?))
     }
 
     /// # Safety
     /// The context is current, and none of the kernels is running or will be launched again.
     pub unsafe fn unload(&self) {
-        for function in self.0.iter().filter_map(|slot| slot.function.get()) {
+        let linked = lock(&self.linked);
+        for function in self.slots.iter().chain(linked.values().map(Arc::as_ref)).filter_map(|slot| slot.function.get())
+        {
             // SAFETY: the caller's promise.
             unsafe { sys::cuModuleUnload(function.module) };
         }
     }
 }
 
-fn load(context: &Context, kernel: &'static str, compressed: &[u8]) -> Result<Function> {
-    let ptx = miniz_oxide::inflate::decompress_to_vec_zlib(compressed).ok().and_then(|text| CString::new(text).ok());
-    let (Some(ptx), Ok(name)) = (ptx, CString::new(kernel)) else {
+fn load(context: &Context, kernel: &'static str, ptx: String) -> Result<Function> {
+    let (Ok(ptx), Ok(name)) = (CString::new(ptx), CString::new(kernel)) else {
         return Err(Error::Kernel { kernel, message: "its PTX is damaged".to_owned() });
     };
     let _current = context.enter()?;

@@ -16,6 +16,9 @@ mod graph;
 mod kernels;
 mod stream;
 
+#[cfg(feature = "emulator")]
+pub(crate) use kernels::write_linked;
+pub(crate) use kernels::{Linker, built_in_operators};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 

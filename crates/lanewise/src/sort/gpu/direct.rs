@@ -22,6 +22,7 @@ const MOST_WORDS: u64 = (1 << 32) - (1 << 20);
 pub(super) fn suits(planner: &Planner, numbers: &Numbers) -> bool {
     let has_room = planner.limits.shared_per_block >= SLICE_BYTES;
     !numbers.is_stable()
+        && planner.len.count.is_empty()
         && match numbers.keys.size {
             1 | 2 => (has_room || numbers.keys.size == 1) && numbers.len >= planner.tuned("count_from", 0),
             4 => has_room && (planner.tuned("direct_from", 1 << 24)..=MOST_WORDS).contains(&numbers.len),

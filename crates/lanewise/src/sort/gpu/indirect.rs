@@ -40,7 +40,7 @@ pub(super) fn sort(planner: &mut Planner, job: &Job) -> Result<()> {
     let size = if len > 1 << 32 || planner.tuned("wide_indices", 0) != 0 { 8 } else { 4 };
     let address = planner.take(len * size);
     let indices = Route { from: None, to: Some(address), spare: None, size };
-    let order = Order { indices: planner.items(address, len * size), len, size: size as u32 };
+    let order = Order { indices: planner.items(address, len * size), len: planner.len, size: size as u32 };
     if let Some(numbers) = numbers(job, route(keys), Some(indices)) {
         numbers.sort(planner)?;
     } else {
@@ -84,8 +84,8 @@ pub(super) fn launch<A: Copy + 'static>(planner: &Planner, entry: Entry<A>, len:
     planner.launch(entry, len.div_ceil(THREADS.into()).min(64 * u64::from(planner.limits.multiprocessors)), 0, args)
 }
 
-pub(super) fn unchanged(len: u64) -> Order {
-    Order { indices: Global::EMPTY, len, size: 0 }
+pub(super) fn unchanged(planner: &Planner) -> Order {
+    Order { indices: Global::EMPTY, len: planner.len, size: 0 }
 }
 
 fn sort_padded(planner: &mut Planner, numbers: Numbers, values: Column) -> Result<()> {
@@ -94,7 +94,7 @@ fn sort_padded(planner: &mut Planner, numbers: Numbers, values: Column) -> Resul
     let padded = planner.take(len * padded_size);
     let resize = |planner: &Planner, from, to| {
         let [from, to] = [from, to].map(|(address, size)| bytes(planner, address, len, size, 0..size));
-        launch(planner, SortResize::ENTRY, len, MoveArgs { from, to, order: unchanged(len) })
+        launch(planner, SortResize::ENTRY, len, MoveArgs { from, to, order: unchanged(planner) })
     };
     resize(planner, (values.from, size), (padded, padded_size))?;
     let route = Route { from: Some(padded), to: Some(padded), spare: None, size: padded_size };
@@ -106,10 +106,10 @@ fn gather(planner: &mut Planner, column: Column, order: Order) -> Result<()> {
     planner.step(|planner| {
         let (size, mut from) = (column.size as u64, column.from);
         if from == column.to {
-            from = column.spare.unwrap_or_else(|| planner.take(order.len * size));
-            planner.copy(from, column.from, order.len * size)?;
+            from = column.spare.unwrap_or_else(|| planner.take(order.len.most * size));
+            planner.copy(from, column.from, order.len.most * size)?;
         }
-        let [from, to] = [from, column.to].map(|address| bytes(planner, address, order.len, size, 0..size));
-        launch(planner, SortGather::ENTRY, order.len, MoveArgs { from, to, order })
+        let [from, to] = [from, column.to].map(|address| bytes(planner, address, order.len.most, size, 0..size));
+        launch(planner, SortGather::ENTRY, order.len.most, MoveArgs { from, to, order })
     })
 }

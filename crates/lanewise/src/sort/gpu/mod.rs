@@ -7,6 +7,8 @@ mod packed;
 mod passes;
 mod planner;
 
+use lanewise_kernels::fused::Length;
+use lanewise_simt::Global;
 use planner::Planner;
 
 use super::job::Job;
@@ -34,5 +36,11 @@ pub const SMALL_THRESHOLDS: &[&[(&str, u64)]] = &[
 /// The job's addresses are valid on `gpu` until the queued work has run.
 pub(super) unsafe fn sort(job: &Job, gpu: &Gpu) -> Result<()> {
     // SAFETY: the plan names only the job's columns, which the caller vouches for, and the planner's scratch.
-    unsafe { Planner::run(gpu, |planner| indirect::sort(planner, job)) }
+    unsafe {
+        let mut len = Length::all(job.len as u64);
+        if let Some(count) = job.count {
+            (len.count, len.fault) = (Global::new(count, 1), Global::new(gpu.fault_word()?, 1));
+        }
+        Planner::run(gpu, len, |planner| indirect::sort(planner, job))
+    }
 }

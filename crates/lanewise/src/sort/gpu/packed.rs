@@ -18,9 +18,9 @@ pub(super) fn sort_packed(planner: &mut Planner, job: &Job, keys: Route, mut ind
         planner.step(|planner| {
             let size = u64::from(bits.div_ceil(8).next_power_of_two());
             let packed = planner.take(len * size);
-            let order = indices.from.map_or(unchanged(len), |address| Order {
+            let order = indices.from.map_or(unchanged(planner), |address| Order {
                 indices: planner.items(address, len * indices.size),
-                len,
+                len: planner.len,
                 size: indices.size as u32,
             });
             launch(

@@ -167,12 +167,14 @@ impl<'a, W: SortWord> Passes<'a, W> {
         let share = labels.len().div_ceil(blocks).clamp(planner.tuned("share", 2048), 1 << 30).next_multiple_of(32);
         let (blocks, segments) = (labels.len().div_ceil(share), ends.len().max(1));
         Level {
+            len: planner.len,
             labels,
             ends,
             bucket_ends: planner.take_items(segments << depth),
             piece_counts: planner.take_items((blocks + segments) << depth),
             team_counts: planner.take_items((blocks.div_ceil(BLOCKS_IN_TEAM.into()) + segments) << depth),
             share,
+            blocks: blocks as u32,
             depth,
         }
     }
@@ -221,6 +223,7 @@ impl<'a, W: SortWord> Passes<'a, W> {
         };
         let args = FinishArgs {
             ordinals: self.numbers.ordinals(),
+            len: planner.len,
             from: columns(|column| column.at),
             to: columns(|column| column.home),
             spare: columns(|column| column.away),

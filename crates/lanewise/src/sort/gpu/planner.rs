@@ -1,6 +1,7 @@
 //! Runs a plan twice: once to add up its scratch and load its kernels, and once to queue its work. So a sort that
 //! runs out of memory fails before it has changed anything.
 
+use lanewise_kernels::fused::Length;
 use lanewise_simt::{Entry, Global};
 
 use crate::Result;
@@ -12,6 +13,8 @@ const UNPLACED: u64 = 1 << 62;
 pub(super) struct Planner<'a> {
     gpu: &'a Gpu,
     pub limits: Limits,
+    /// The items of every column.
+    pub len: Length,
     /// The start of the scratch, once there is any.
     base: Option<u64>,
     used: u64,
@@ -22,8 +25,8 @@ impl<'a> Planner<'a> {
     /// # Safety
     /// `plan` takes the same scratch each time. Every address that it gives the planner is from [`Self::take`], or is
     /// valid on `gpu` until the work has run; and it meets the requirements of each kernel that it launches.
-    pub unsafe fn run(gpu: &'a Gpu, plan: impl Fn(&mut Self) -> Result<()>) -> Result<()> {
-        let mut planner = Self { gpu, limits: gpu.limits(), base: None, used: 0, most_used: 0 };
+    pub unsafe fn run(gpu: &'a Gpu, len: Length, plan: impl Fn(&mut Self) -> Result<()>) -> Result<()> {
+        let mut planner = Self { gpu, limits: gpu.limits(), len, base: None, used: 0, most_used: 0 };
         plan(&mut planner)?;
         let scratch = (planner.most_used != 0).then(|| gpu.scratch(planner.most_used as usize)).transpose()?;
         (planner.base, planner.used) = (Some(scratch.as_ref().map_or(0, |scratch| scratch.address())), 0);

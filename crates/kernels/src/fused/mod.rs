@@ -1,0 +1,189 @@
+//! Kernels that make one pass, with holes for loading, combining and storing.
+//!
+//! They know nothing of an item but `W`, the number of its 32-bit words.
+
+mod chain;
+mod each;
+pub mod instances;
+mod reduce;
+mod scan;
+mod select;
+mod stretch;
+
+pub use chain::Chain;
+use lanewise_simt::holes::{MOST_WORDS, Program};
+use lanewise_simt::{Global, block, thread, unroll};
+
+/// The threads of a block.
+pub const THREADS: u32 = 256;
+const WARPS: u32 = THREADS / 32;
+/// The loads that a thread has in flight in a partial tile.
+const BATCH: usize = 6;
+
+/// The hole that gives the item at an index and, in a selection, whether it is kept.
+pub const LOAD: u32 = 0;
+/// The hole that combines two items, the earlier first.
+pub const COMBINE: u32 = 1;
+/// The hole that takes the result for an index.
+pub const STORE: u32 = 2;
+/// The hole that gives the initial value.
+pub const INITIAL: u32 = 3;
+/// The hole that asks the cache for what [`PREFETCHED`] loads from an index on will read.
+pub const PREFETCH: u32 = 4;
+/// The items of one prefetch.
+pub const PREFETCHED: u32 = 32;
+
+/// The word of a scalar's cell that says whether it has a value. The value comes before it.
+pub const PRESENCE: u32 = MOST_WORDS as u32;
+
+/// What a kernel writes to the fault word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Fault {
+    /// An operator panicked.
+    Panic = 1,
+    /// An index was past the end of what it indexes.
+    Index,
+    /// There were more results than their output holds.
+    Room,
+    /// A count was more than the items that it counts.
+    Count,
+    /// A scalar with no value was used.
+    Empty,
+}
+
+/// A number of items that may be known only on the device.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Length {
+    /// The items that there are.
+    pub most: u64,
+    /// How many of them to take; empty for all.
+    pub count: Global<u64>,
+    /// The fault word.
+    pub fault: Global<u32>,
+}
+
+impl Length {
+    /// All of `len` items.
+    pub const fn all(len: u64) -> Self {
+        Self { most: len, count: Global::EMPTY, fault: Global::EMPTY }
+    }
+
+    /// The number of items to work on.
+    #[inline(always)]
+    pub fn get(self) -> u64 {
+        if self.count.is_empty() {
+            return self.most;
+        }
+        let count = self.count.get(0u32);
+        if count > self.most && block() == 0 && thread() == 0 {
+            self.fault.set(0u32, Fault::Count as u32);
+        }
+        count.min(self.most)
+    }
+}
+
+/// The arguments of every kernel here.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Args {
+    /// What fills the holes.
+    pub program: Program,
+    /// The items.
+    pub len: Length,
+    /// Where blocks tell each other their totals.
+    pub chain: Chain,
+    /// The cell for a reduction's result, or for where a selection's output ends.
+    pub cell: Global<u32>,
+    /// How many items ahead of its own a block prefetches.
+    pub lookahead: u64,
+    /// Nonzero if there is an initial value. In a selection it is where the output starts.
+    pub has_initial: u32,
+    /// Nonzero if a scan's result leaves out its own item. It then has an initial value.
+    pub is_exclusive: u32,
+}
+
+type Item<const W: usize> = [u32; W];
+
+impl Args {
+    /// Returns the number of items.
+    #[inline(always)]
+    fn begin(&self) -> u64 {
+        self.program.begin(|| self.len.get())
+    }
+
+    #[inline(always)]
+    fn load<const W: usize>(&self, index: (u64, u32)) -> (Item<W>, bool) {
+        self.program.hole::<LOAD, 0, 0, W>(index, [], [])
+    }
+
+    /// Loads several of `len` items at once, `step` apart. In place of those past the end it repeats the last.
+    #[inline(always)]
+    fn load_batch<const W: usize>(&self, first: u64, offset: u32, step: u32, len: u32) -> [(Item<W>, bool); BATCH] {
+        let mut batch = [([0; W], false); BATCH];
+        unroll!(i < BATCH, { batch[i] = self.load((first, (offset + i as u32 * step).min(len - 1))) });
+        batch
+    }
+
+    #[inline(always)]
+    fn combine<const W: usize>(&self, earlier: Item<W>, later: Item<W>) -> Item<W> {
+        self.program.hole::<COMBINE, W, W, W>((0, 0), earlier, later).0
+    }
+
+    #[inline(always)]
+    fn store<const W: usize>(&self, index: (u64, u32), item: Item<W>) {
+        self.program.hole::<STORE, W, 0, 0>(index, item, []);
+    }
+
+    /// Prefetches a later block's tile, which keeps the memory busy while blocks wait for each other.
+    #[inline(always)]
+    fn prefetch(&self, tile: u32, len: u64) {
+        let offset = thread() * PREFETCHED;
+        let index = u64::from(block()) * u64::from(tile) + self.lookahead + u64::from(offset);
+        if offset < tile && index + u64::from(PREFETCHED) <= len && self.lookahead != 0 {
+            self.program.hole::<PREFETCH, 0, 0, 0>((index, 0), [], []);
+        }
+    }
+
+    /// The initial value, which only the first block takes.
+    #[inline(always)]
+    fn initial<const W: usize>(&self) -> Partial<W> {
+        let is_some = self.has_initial != 0 && block() == 0;
+        Partial {
+            is_some,
+            item: if is_some { self.program.hole::<INITIAL, 0, 0, W>((0, 0), [], []).0 } else { [0; W] },
+        }
+    }
+}
+
+/// Some items combined, or none. An operator has no identity to stand for none, and sees only real items.
+#[derive(Clone, Copy)]
+struct Partial<const W: usize> {
+    is_some: bool,
+    item: Item<W>,
+}
+
+impl<const W: usize> Partial<W> {
+    const NONE: Self = Self { is_some: false, item: [0; W] };
+
+    #[inline(always)]
+    fn some(item: Item<W>) -> Self {
+        Self { is_some: true, item }
+    }
+
+    #[inline(always)]
+    fn then(self, later: Self, combine: impl Combine<W>) -> Self {
+        if self.is_some & later.is_some {
+            Self::some(combine(self.item, later.item))
+        } else if self.is_some {
+            self
+        } else {
+            later
+        }
+    }
+}
+
+trait Combine<const W: usize>: Fn(Item<W>, Item<W>) -> Item<W> + Copy {}
+
+impl<const W: usize, F: Fn(Item<W>, Item<W>) -> Item<W> + Copy> Combine<W> for F {}

@@ -1,0 +1,220 @@
+//! A warp's *stretch* of `32 * ITEMS` items, and the collectives that combine items in order.
+
+use lanewise_simt::{Shared, keep_rolled, lane, shuffle, shuffle_up, sync_block, sync_warp, unroll, warp};
+
+use super::{Args, BATCH, Combine, Item, Partial, WARPS};
+
+/// Items of `W` words in shared memory, read and written as vectors.
+#[derive(Clone, Copy)]
+pub struct Items<const W: usize>(Shared<u32>);
+
+impl<const W: usize> Items<W> {
+    /// Room for an item for each warp, before the stretches.
+    #[inline(always)]
+    pub fn of_warps() -> Self {
+        Self(Shared::at_byte(0))
+    }
+
+    #[inline(always)]
+    pub fn skip(self, items: u32) -> Self {
+        Self(self.0.skip(items * W as u32))
+    }
+
+    #[inline(always)]
+    pub fn get(self, i: u32) -> Item<W> {
+        if const { W <= 4 } {
+            return self.0.cast().get(i);
+        }
+        let mut item = [0; W];
+        unroll!(quad < W / 4, {
+            let four: [u32; 4] = self.0.cast().get(i * (W as u32 / 4) + quad as u32);
+            unroll!(j < 4, { item[4 * quad + j] = four[j] });
+        });
+        item
+    }
+
+    #[inline(always)]
+    pub fn set(self, i: u32, item: Item<W>) {
+        if const { W <= 4 } {
+            return self.0.cast().set(i, item);
+        }
+        unroll!(quad < W / 4, {
+            let four = [item[4 * quad], item[4 * quad + 1], item[4 * quad + 2], item[4 * quad + 3]];
+            self.0.cast().set(i * (W as u32 / 4) + quad as u32, four);
+        });
+    }
+}
+
+/// The shared memory of a block with stretches of `items` a thread.
+pub const fn shared_bytes(words: usize, items: usize) -> u32 {
+    (FIRST_STRETCH + WARPS * 32 * items as u32) * 4 * words as u32
+}
+
+/// Two items for each warp, which is also room for a selection's counts.
+const FIRST_STRETCH: u32 = 2 * WARPS;
+
+/// `ITEMS` is odd, so that threads read their neighbouring items without bank conflicts.
+#[derive(Clone, Copy)]
+pub struct Stretch<const W: usize, const ITEMS: usize> {
+    pub first: u64,
+    pub len: u32,
+    pub staged: Items<W>,
+}
+
+impl<const W: usize, const ITEMS: usize> Stretch<W, ITEMS> {
+    pub const LEN: u32 = 32 * ITEMS as u32;
+
+    /// Stretch number `index` of `len` items.
+    #[inline(always)]
+    pub fn new(index: u64, len: u64) -> Self {
+        let first = index * u64::from(Self::LEN);
+        let staged = Items::of_warps().skip(FIRST_STRETCH + warp() * Self::LEN);
+        Self { first, len: len.saturating_sub(first).min(Self::LEN.into()) as u32, staged }
+    }
+
+    /// Calls `visit` for each row of 32 items, with its offset and this lane's item and flag. A lane past the end gets
+    /// some item, and no flag.
+    #[inline(always)]
+    pub fn load(self, args: &Args, mut visit: impl FnMut(u32, Item<W>, bool)) {
+        let own = lane();
+        if self.len == Self::LEN {
+            let first = self.first + u64::from(own);
+            unroll!(i < ITEMS, {
+                let (item, flag) = args.load((first, 32 * i as u32));
+                visit(32 * i as u32, item, flag);
+            });
+            return;
+        }
+        let mut first_row = 0;
+        while first_row < self.len {
+            keep_rolled();
+            let batch = args.load_batch(self.first, first_row + own, 32, self.len);
+            unroll!(i < BATCH, {
+                let row = first_row + 32 * i as u32;
+                if row < self.len {
+                    visit(row, batch[i].0, batch[i].1 & (row + own < self.len));
+                }
+            });
+            first_row += 32 * BATCH as u32;
+        }
+    }
+
+    /// Stores the staged items.
+    #[inline(always)]
+    pub fn store(self, args: &Args) {
+        let own = lane();
+        if self.len == Self::LEN {
+            let (first, staged) = (self.first + u64::from(own), self.staged.skip(own));
+            unroll!(i < ITEMS, { args.store((first, 32 * i as u32), staged.get(32 * i as u32)) });
+        } else {
+            self.store_at(args, self.first, self.len);
+        }
+    }
+
+    /// Stores the first `len` staged items from index `first` on.
+    #[inline(always)]
+    pub fn store_at(self, args: &Args, first: u64, len: u32) {
+        let mut at = lane();
+        while at < len {
+            args.store((first, at), self.staged.get(at));
+            at += 32;
+        }
+    }
+
+    /// This thread's neighbouring items in the stage, and how many there are.
+    #[inline(always)]
+    pub fn own(self) -> (Items<W>, u32) {
+        let first = lane() * ITEMS as u32;
+        (self.staged.skip(first), self.len.saturating_sub(first).min(ITEMS as u32))
+    }
+
+    /// Stages the items, and combines each thread's own. Those that have any are the first [`Self::lanes`].
+    #[inline(always)]
+    pub fn load_and_fold(self, args: &Args) -> Item<W> {
+        let staged = self.staged.skip(lane());
+        self.load(
+            args,
+            #[inline(always)]
+            |row, item, _| staged.set(row, item),
+        );
+        sync_warp();
+        let (own, count) = self.own();
+        let mut total = if count == 0 { [0; W] } else { own.get(0) };
+        let mut i = 1;
+        while i < count {
+            total = args.combine(total, own.get(i));
+            i += 1;
+        }
+        total
+    }
+
+    #[inline(always)]
+    pub fn lanes(self) -> u32 {
+        self.len.div_ceil(ITEMS as u32)
+    }
+}
+
+#[inline(always)]
+fn each_word<const W: usize>(mut item: Item<W>, map: impl Fn(u32) -> u32) -> Item<W> {
+    unroll!(i < W, { item[i] = map(item[i]) });
+    item
+}
+
+/// The items of the first `lanes` lanes, each combined with those before it.
+#[derive(Clone, Copy)]
+pub struct Scanned<const W: usize> {
+    through: Item<W>,
+    lanes: u32,
+}
+
+impl<const W: usize> Scanned<W> {
+    #[inline(always)]
+    pub fn new(mut through: Item<W>, lanes: u32, combine: impl Combine<W>) -> Self {
+        let (own, mut step) = (lane(), 1);
+        while step < lanes {
+            keep_rolled();
+            let earlier = each_word(
+                through,
+                #[inline(always)]
+                |word| shuffle_up(word, step),
+            );
+            if own >= step && own < lanes {
+                through = combine(earlier, through);
+            }
+            step *= 2;
+        }
+        Self { through, lanes }
+    }
+
+    /// Every warp's `total`, in the first warp. Those that have one are the first `warps`. Has one barrier.
+    #[inline(always)]
+    pub fn of_warps(total: Item<W>, warps: u32, combine: impl Combine<W>) -> Self {
+        if lane() == 0 {
+            Items::of_warps().set(warp(), total);
+        }
+        sync_block();
+        let warps = if warp() == 0 { warps } else { 0 };
+        Self::new(if lane() < warps { Items::of_warps().get(lane()) } else { [0; W] }, warps, combine)
+    }
+
+    #[inline(always)]
+    pub fn total(self) -> Partial<W> {
+        let item = each_word(
+            self.through,
+            #[inline(always)]
+            |word| shuffle(word, self.lanes.wrapping_sub(1) % 32),
+        );
+        Partial { is_some: self.lanes != 0, item }
+    }
+
+    /// What comes before this lane's item, if it has one.
+    #[inline(always)]
+    pub fn before(self) -> Partial<W> {
+        let item = each_word(
+            self.through,
+            #[inline(always)]
+            |word| shuffle_up(word, 1),
+        );
+        Partial { is_some: lane() != 0 && lane() < self.lanes, item }
+    }
+}

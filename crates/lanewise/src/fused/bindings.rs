@@ -1,0 +1,119 @@
+//! The arguments of a fused call, which its parts know by number until the device gives their addresses.
+
+use bytemuck::Pod;
+
+use super::Table;
+use crate::device::Operand;
+use crate::{Error, Items, ItemsMut, Result};
+
+/// A piece of a fused call.
+pub trait Part: Copy + Send + Sync + 'static {
+    /// Shows `places` every field that names an argument.
+    fn place(&mut self, places: &mut Places<'_>);
+}
+
+/// Renumbers arguments, or turns their numbers into addresses.
+pub struct Places<'a>(pub(super) &'a dyn Fn(u64) -> u64);
+
+impl Places<'_> {
+    pub(crate) fn set(&self, field: &mut u64) {
+        *field = self.0(*field);
+    }
+}
+
+/// Implements [`Part`] for a struct, given its fields that are parts and those that name an argument.
+macro_rules! part {
+    ([$($generics:tt)*] $type:ty $(, parts: $($part:tt)+)? $(; addresses: $($address:ident)+)?) => {
+        part!(@ [$($generics)*] $type, [$($($part)+)?] [$($($address)+)?]);
+    };
+    (@ [$($generics:tt)*] $type:ty, [$($part:tt)*] [$($address:ident)*]) => {
+        impl<$($generics)*> $crate::fused::Part for $type {
+            fn place(&mut self, _places: &mut $crate::fused::Places<'_>) {
+                $(self.$part.place(_places);)*
+                $(_places.set(&mut self.$address);)*
+            }
+        }
+    };
+}
+pub(crate) use part;
+
+part!([A: Part, B: Part] (A, B), parts: 0 1);
+part!([A: Part, B: Part, C: Part] (A, B, C), parts: 0 1 2);
+part!([A: Part, B: Part, C: Part, D: Part] (A, B, C, D), parts: 0 1 2 3);
+
+/// The arguments so far, and the first thing wrong with them.
+#[derive(Default)]
+pub struct Bindings<'a> {
+    operands: Vec<Operand<'a>>,
+    error: Option<Error>,
+}
+
+impl<'a> Bindings<'a> {
+    /// Returns the argument's number.
+    pub(crate) fn add<T>(&mut self, operand: Operand<'a>) -> u64 {
+        if !operand.address.is_multiple_of(align_of::<T>() as u64) {
+            self.refuse(Error::Misaligned { argument: operand.name, alignment: align_of::<T>() });
+        }
+        self.operands.push(operand);
+        self.operands.len() as u64 - 1
+    }
+
+    /// Binds a table that an operator reads.
+    pub fn table<T: Pod>(&mut self, name: &'static str, items: &'a (impl Items<T> + ?Sized)) -> Table {
+        let operand = Operand::read(name, items);
+        Table { len: operand.len as u64, address: self.add::<T>(operand) }
+    }
+
+    /// Binds items that are changed in place.
+    pub fn counters<T: Pod>(&mut self, name: &'static str, items: &'a mut (impl ItemsMut<T> + ?Sized)) -> Table {
+        let operand = Operand::update(name, items);
+        Table { len: operand.len as u64, address: self.add::<T>(operand) }
+    }
+
+    pub(crate) fn refuse(&mut self, error: Error) {
+        self.error.get_or_insert(error);
+    }
+
+    pub(crate) fn check_len(&mut self, argument: &'static str, expected: u64, found: u64) {
+        if found != expected {
+            self.refuse(Error::Length { argument, expected: expected as usize, found: found as usize });
+        }
+    }
+
+    /// Takes over the arguments of `part`.
+    pub(super) fn absorb<P: Part>(&mut self, other: Self, mut part: P) -> P {
+        let earlier = self.operands.len() as u64;
+        part.place(&mut Places(&|number| number + earlier));
+        if earlier == 0 {
+            self.operands = other.operands
+        } else {
+            self.operands.extend(other.operands)
+        }
+        self.error = self.error.take().or(other.error);
+        part
+    }
+
+    /// Gives the arguments that have no name yet the one that the call knows them by.
+    pub(super) fn name(&mut self, name: &'static str) {
+        self.operands.iter_mut().filter(|operand| operand.name.is_empty()).for_each(|operand| operand.name = name);
+        if let Some(Error::Misaligned { argument: unnamed @ "", .. } | Error::Length { argument: unnamed @ "", .. }) =
+            &mut self.error
+        {
+            *unnamed = name;
+        }
+    }
+
+    pub(super) fn is_same_argument(&self, a: u64, b: u64) -> bool {
+        self.operands[a as usize].address == self.operands[b as usize].address
+    }
+
+    pub(super) fn check(self) -> Result<Vec<Operand<'a>>> {
+        self.error.map_or(Ok(()), Err)?;
+        for (index, later) in self.operands.iter().enumerate() {
+            let mut earlier =
+                self.operands[..index].iter().filter(|earlier| earlier.is_written() || later.is_written());
+            earlier.try_for_each(|earlier| later.check_apart_from(earlier))?;
+        }
+        Ok(self.operands)
+    }
+}

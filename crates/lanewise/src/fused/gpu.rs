@@ -1,0 +1,209 @@
+//! Launching a pass on a GPU, with its parts in the holes of a kernel.
+
+use std::any::TypeId;
+use std::mem::offset_of;
+
+use bytemuck::Pod;
+use lanewise_kernels::fused::instances::WIDTHS;
+use lanewise_kernels::fused::{Args, COMBINE, Chain, INITIAL, LOAD, Length, PREFETCH, PREFETCHED, PRESENCE, STORE};
+use lanewise_simt::Global;
+use lanewise_simt::holes::{MOST_WORDS, Program};
+
+use super::bindings::part;
+use super::function::Item;
+use super::memory::Emulated;
+use super::ptx::put;
+use super::readers::{Reader, reader};
+use super::scalar::Start;
+use super::sink::Writer;
+use super::source::Extent;
+use super::{Function, Ptx, Words};
+use crate::device::Gpu;
+use crate::{Bool, Error, Result};
+
+/// More blocks than fit at once even out the multiprocessors that get less of the memory's bandwidth.
+const REDUCE_WAVES: u64 = 24;
+/// Enough to cover the memory's latency, and a small part of the cache.
+const LOOKAHEAD_WORDS: u64 = 3 << 17;
+
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    Each,
+    Reduce,
+    ReduceLoosely,
+    Scan { is_exclusive: bool },
+    Select,
+}
+
+/// Stands in for the flags or the operator of a pass that has none.
+#[derive(Clone, Copy)]
+pub(super) struct Unused;
+
+part!([] Unused);
+reader!([] Unused => (Bool,), |_, _, _| { (false.into(),) }, |_, _, _| { vec!["0".to_owned()] });
+
+// SAFETY: both bodies return the first input.
+unsafe impl<T: Item> Function<(T, T)> for Unused {
+    type Output = T;
+
+    unsafe fn call(&self, inputs: (T, T)) -> T {
+        inputs.0
+    }
+
+    fn emit(&self, _: &mut Ptx, inputs: Words) -> Words {
+        inputs[..inputs.len() / 2].to_vec()
+    }
+}
+
+/// What fills the holes.
+#[derive(Clone, Copy)]
+pub(super) struct Pass<R, K, F, I, W> {
+    fault: u64,
+    len: Length,
+    reader: R,
+    keep: K,
+    function: F,
+    initial: Start<I>,
+    writer: W,
+}
+
+impl<T: Item, R, K, F, I: Item, W> Pass<R, K, F, I, W>
+where
+    R: Reader<Row = (T,)>,
+    K: Reader<Row = (Bool,)>,
+    F: Function<(T, T), Output = T>,
+    W: Writer<T>,
+{
+    const WORDS: usize = size_of::<T>().div_ceil(4);
+
+    /// The parts have been placed, and the writer takes every index that this kind of pass can give it.
+    #[allow(clippy::too_many_arguments, reason = "they are the parts of the pass")]
+    pub fn launch(
+        gpu: &Gpu,
+        kind: Kind,
+        items: Extent<R>,
+        keep: K,
+        function: F,
+        initial: Option<Start<I>>,
+        writer: W,
+        cell: Option<u64>,
+    ) -> Result<()> {
+        const { assert!(Self::WORDS <= MOST_WORDS, "an item may have at most 64 bytes") };
+        let width = WIDTHS.iter().find(|width| width.words >= Self::WORDS).expect("the widest holds any item");
+        let (kernel, chained_words) = match kind {
+            Kind::Each => (width.each, 0),
+            Kind::Reduce => (width.reduce, width.words),
+            Kind::ReduceLoosely => (width.reduce_loosely, width.words),
+            Kind::Scan { .. } => (width.scan, width.words),
+            Kind::Select => (width.select, 2),
+        };
+        let tiles = items.len.div_ceil(kernel.tile.into());
+        let blocks = match kind {
+            Kind::Each | Kind::Scan { .. } => tiles,
+            Kind::Select => tiles.max(1),
+            Kind::Reduce | Kind::ReduceLoosely => {
+                let resident = u64::from(kernel.resident * gpu.limits().multiprocessors);
+                tiles.clamp(1, gpu.tuning("waves").unwrap_or(REDUCE_WAVES) * resident)
+            }
+        };
+        if blocks >= 1 << 30 {
+            return Err(Error::Argument { argument: "items", reason: "they are too many for one launch" });
+        }
+
+        let fault = gpu.fault_word()?;
+        let chain_len = if chained_words == 0 { 0 } else { Chain::words(blocks, chained_words) };
+        let (chain, _scratch) = gpu.chain(chain_len)?;
+        // SAFETY: the cells are arguments of the call and the fault word is the device's, so all outlive the launch. The
+        // holes get the indices and values that the parts require, and the PTX depends on nothing but their types.
+        unsafe {
+            let count = items.count.map_or(Global::EMPTY, |count| Global::new(count.address, 1));
+            let len = Length { most: items.len, count, fault: Global::new(fault, 1) };
+            let start = initial.unwrap_or(Start::value(I::zeroed()));
+            let pass = Self { fault, len, reader: items.reader, keep, function, initial: start, writer };
+            let args = Args {
+                program: Program::new(pass, Self::run_hole),
+                len,
+                chain,
+                cell: cell.map_or(Global::EMPTY, |cell| Global::new(cell, u64::from(PRESENCE) + 1)),
+                lookahead: gpu.tuning("lookahead").unwrap_or(LOOKAHEAD_WORDS) / width.words.next_power_of_two() as u64,
+                has_initial: initial.is_some().into(),
+                is_exclusive: matches!(kind, Kind::Scan { is_exclusive: true }).into(),
+            };
+            let link = |skeleton: &str| pass.link(kernel.entry.name, width.words, skeleton);
+            gpu.launch_linked(kernel.entry, (TypeId::of::<Self>(), &link), blocks as u32, kernel.shared_bytes, args)
+        }
+    }
+
+    /// # Safety
+    /// `state` is a copy of a pass, and a kernel of this module is calling.
+    unsafe fn run_hole(state: *const u8, hole: u32, index: u64, [a, b]: [&[u32]; 2], out: &mut [u32; MOST_WORDS + 1]) {
+        fn give<T: Pod>(value: T, out: &mut [u32]) {
+            bytemuck::cast_slice_mut(out)[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
+        }
+        let item = |words: &[u32]| bytemuck::pod_read_unaligned(&bytemuck::cast_slice(words)[..size_of::<T>()]);
+        // SAFETY: the caller's promise.
+        unsafe {
+            let pass = &*state.cast::<Self>();
+            let memory = Emulated(pass.len);
+            match hole {
+                LOAD => {
+                    give(pass.reader.get(memory, index).0, out);
+                    out[MOST_WORDS] = bool::from(pass.keep.get(memory, index).0).into();
+                }
+                COMBINE => give(pass.function.call((item(a), item(b))), out),
+                PREFETCH => {}
+                INITIAL => give(pass.initial.get(memory, 0).0, out),
+                _ => pass.writer.put(memory, index, item(a)),
+            }
+        }
+    }
+
+    fn link(&self, kernel: &'static str, width: usize, skeleton: &str) -> Result<String> {
+        let mut ptx = Ptx::new(kernel, self, offset_of!(Self, fault));
+        // Loading comes first, since the prefetch follows from it.
+        let holes = [LOAD, COMBINE, STORE, INITIAL, PREFETCH]
+            .map(|hole| (hole.to_string(), self.emit_hole(&mut ptx, hole, width)));
+        let filling = |line: &str| {
+            let number = line.strip_prefix("mov.b32 %hole, ")?.strip_suffix(";\n")?;
+            holes.iter().find(|hole| hole.0 == number).map(|hole| hole.1.as_str())
+        };
+        let linked: String = skeleton.split_inclusive('\n').map(|line| filling(line).unwrap_or(line)).collect();
+        let tables: String = ptx.tables.into_iter().collect();
+        ptx.problem.map_or(Ok(linked.replacen(".visible .entry", &(tables + ".visible .entry"), 1)), |message| {
+            Err(Error::Kernel { kernel, message })
+        })
+    }
+
+    fn emit_hole(&self, ptx: &mut Ptx, hole: u32, width: usize) -> String {
+        let inputs =
+            |ptx: &mut Ptx, first: usize| ptx.copy((first..first + Self::WORDS).map(|word| format!("%in{word}")));
+        let index = &ptx.index();
+        let mut flag = "0".to_owned();
+        let value = match hole {
+            LOAD => {
+                let value = self.reader.emit(ptx, index);
+                flag = self.keep.emit(ptx, index).remove(0);
+                value
+            }
+            COMBINE => {
+                let both = [inputs(ptx, 0), inputs(ptx, MOST_WORDS)].concat();
+                self.function.emit(ptx, both)
+            }
+            PREFETCH => {
+                ptx.prefetch(PREFETCHED as usize);
+                return ptx.take();
+            }
+            INITIAL => self.initial.emit(ptx, index),
+            _ => {
+                let item = inputs(ptx, 0);
+                self.writer.emit(ptx, index, item);
+                return ptx.take();
+            }
+        };
+        for word in 0..width.max(value.len()) {
+            put!(ptx, "mov.b32 %out{word}, {};", value.get(word).map_or("0", String::as_str));
+        }
+        put!(ptx, "mov.b32 %out{MOST_WORDS}, {flag};");
+        ptx.take()
+    }
+}

@@ -1,0 +1,88 @@
+//! How parts reach memory when they run on the host.
+
+use std::ptr;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use bytemuck::Pod;
+use lanewise_kernels::fused::Fault;
+
+/// The surroundings of one pass.
+pub trait Memory: Copy {
+    /// # Safety
+    /// The item is within an argument of the call.
+    unsafe fn read<T: Pod>(self, address: u64, index: u64) -> T;
+
+    /// # Safety
+    /// As for `read`, and no other thread uses the item.
+    unsafe fn write<T: Pod>(self, address: u64, index: u64, item: T);
+
+    fn fault(self, fault: Fault);
+
+    /// The items of this pass.
+    fn items(self) -> u64;
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Host<'a> {
+    pub fault: &'a AtomicU32,
+    pub items: u64,
+}
+
+impl Memory for Host<'_> {
+    #[inline(always)]
+    unsafe fn read<T: Pod>(self, address: u64, index: u64) -> T {
+        // SAFETY: the caller's promise, and arguments are aligned.
+        unsafe { ptr::with_exposed_provenance::<T>(address as usize).add(index as usize).read() }
+    }
+
+    #[inline(always)]
+    unsafe fn write<T: Pod>(self, address: u64, index: u64, item: T) {
+        // SAFETY: as above.
+        unsafe { ptr::with_exposed_provenance_mut::<T>(address as usize).add(index as usize).write(item) }
+    }
+
+    #[cold]
+    fn fault(self, fault: Fault) {
+        self.fault.store(fault as u32, Ordering::Relaxed);
+    }
+
+    #[inline(always)]
+    fn items(self) -> u64 {
+        self.items
+    }
+}
+
+/// Goes through the emulator, which checks each access.
+#[derive(Clone, Copy)]
+pub(super) struct Emulated(pub lanewise_kernels::fused::Length);
+
+impl Emulated {
+    unsafe fn bytes<T>(address: u64, index: u64) -> lanewise_simt::Global<u8> {
+        let size = size_of::<T>() as u64;
+        // SAFETY: the caller's promise.
+        unsafe { lanewise_simt::Global::new(address, (index + 1) * size) }.skip(index * size)
+    }
+}
+
+impl Memory for Emulated {
+    unsafe fn read<T: Pod>(self, address: u64, index: u64) -> T {
+        // SAFETY: the caller's promise.
+        let (from, mut item) = (unsafe { Self::bytes::<T>(address, index) }, T::zeroed());
+        (0u32..).zip(bytemuck::bytes_of_mut(&mut item)).for_each(|(at, byte)| *byte = from.get(at));
+        item
+    }
+
+    unsafe fn write<T: Pod>(self, address: u64, index: u64, item: T) {
+        // SAFETY: the caller's promise.
+        let to = unsafe { Self::bytes::<T>(address, index) };
+        (0u32..).zip(bytemuck::bytes_of(&item)).for_each(|(at, &byte)| to.set(at, byte));
+    }
+
+    fn fault(self, fault: Fault) {
+        self.0.fault.set(0u32, fault as u32);
+    }
+
+    fn items(self) -> u64 {
+        self.0.get()
+    }
+}

@@ -1,0 +1,22 @@
+//! Fusing sources, operators and outputs into one pass.
+//!
+//! Each is a small tree of plain *parts*. A part can run on the host, for the CPU and the emulator, and can write the
+//! PTX that does the same, for the holes of a GPU kernel. That PTX depends only on the part's type; its addresses and
+//! parameters travel as the kernel's argument.
+
+mod bindings;
+pub(crate) mod function;
+mod gpu;
+pub(crate) mod keyed;
+mod memory;
+pub mod ops;
+mod ptx;
+pub(crate) mod readers;
+pub(crate) mod runner;
+pub(crate) mod scalar;
+pub(crate) mod sink;
+pub(crate) mod source;
+
+pub use bindings::{Bindings, Part, Places};
+pub use function::{Counter, FreeOfTables, Function, Table, WithTables};
+pub use ptx::{Ptx, Words};

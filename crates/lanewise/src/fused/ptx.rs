@@ -1,0 +1,289 @@
+//! Writing the PTX for a kernel's holes, and pasting operators into it.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fmt::{Arguments, Write};
+use std::ptr;
+
+use lanewise_kernels::fused::Fault;
+use lanewise_simt::holes::MOST_INPUT_WORDS;
+
+/// The 32-bit registers or constants that hold a value, low bytes first. Each item of a row starts a new word.
+pub type Words = Vec<String>;
+
+/// Adds a line of PTX.
+macro_rules! put {
+    ($ptx:expr, $($text:tt)*) => { $ptx.line(format_args!($($text)*)) };
+}
+pub(crate) use put;
+
+/// Adds an instruction whose first operand is a new register, and returns that: `let!(ptx, b64 = "add.u64", "{a}, 1")`.
+macro_rules! new {
+    ($ptx:expr, $kind:ident = $instruction:literal, $($operands:tt)*) => {{
+        let register = $ptx.register(stringify!($kind));
+        let instruction = format!($instruction);
+        $ptx.line(format_args!("{instruction} {register}, {};", format_args!($($operands)*)));
+        register
+    }};
+}
+pub(crate) use new;
+
+/// The text of one hole, as it grows.
+pub struct Ptx {
+    kernel: &'static str,
+    /// Where the parts lie on the host, so that a field's place in the kernel's argument follows from its address.
+    state: std::ops::Range<usize>,
+    fault_offset: usize,
+    text: String,
+    names: usize,
+    /// The register of each load's index, its argument's place in the kernel's, and the size of its item.
+    pub(super) loads: Vec<(String, usize, usize)>,
+    /// The registers that hold `%index` plus an offset, each with the register of that offset.
+    offsets: HashMap<String, String>,
+    /// What a [`Reused`](super::readers::Reused) reader has given in this hole, by index.
+    pub(super) reused: HashMap<String, Words>,
+    /// The constant tables of the operators.
+    pub(super) tables: BTreeSet<String>,
+    pub(super) problem: Option<String>,
+}
+
+impl Ptx {
+    pub(super) fn new<T>(kernel: &'static str, state: &T, fault_offset: usize) -> Self {
+        let start = ptr::from_ref(state).addr();
+        let state = start..start + size_of::<T>();
+        Self {
+            kernel,
+            state,
+            fault_offset,
+            text: String::new(),
+            names: 0,
+            offsets: HashMap::new(),
+            reused: HashMap::new(),
+            loads: Vec::new(),
+            tables: BTreeSet::new(),
+            problem: None,
+        }
+    }
+
+    /// The text so far, in a scope of its own so that it can be pasted many times.
+    pub(super) fn take(&mut self) -> String {
+        self.reused.clear();
+        format!("{{\n{}}}\n", std::mem::take(&mut self.text))
+    }
+
+    pub(crate) fn line(&mut self, text: Arguments<'_>) {
+        writeln!(self.text, "{text}").expect("a string takes any text");
+    }
+
+    fn name(&mut self, prefix: &str) -> String {
+        self.names += 1;
+        format!("{prefix}{}", self.names)
+    }
+
+    pub(crate) fn register(&mut self, kind: &str) -> String {
+        let register = self.name("%glue");
+        put!(self, ".reg .{kind} {register};");
+        register
+    }
+
+    pub(crate) fn copy(&mut self, words: impl IntoIterator<Item = String>) -> Words {
+        words.into_iter().map(|word| new!(self, b32 = "mov.b32", "{word}")).collect()
+    }
+
+    /// One or two words as a 64-bit number.
+    pub(crate) fn wide(&mut self, words: &[String]) -> String {
+        match words {
+            [low, high] => new!(self, b64 = "mov.b64", "{{{low}, {high}}}"),
+            _ => new!(self, b64 = "cvt.u64.u32", "{}", words[0]),
+        }
+    }
+
+    pub(crate) fn words(&mut self, wide: &str) -> Words {
+        let [low, high] = [(); 2].map(|()| self.register("b32"));
+        put!(self, "mov.b64 {{{low}, {high}}}, {wide};");
+        vec![low, high]
+    }
+
+    /// The value of a field of some part.
+    pub fn parameter<T>(&mut self, field: &T) -> Words {
+        let address = ptr::from_ref(field).addr();
+        if size_of::<T>() == 0 {
+            return Words::new();
+        }
+        assert!(self.state.contains(&address), "a parameter must be a field of the pass");
+        self.load::<T>("param", &format!("{}_param_0", self.kernel), address - self.state.start)
+    }
+
+    pub(crate) fn number(&mut self, field: &u64) -> String {
+        let words = self.parameter(field);
+        self.wide(&words)
+    }
+
+    /// The address of item `index` of the argument that `field` names.
+    pub(crate) fn address<T>(&mut self, field: &u64, index: &str) -> String {
+        let start = self.number(field);
+        let (start, index) = match self.offsets.get(index).cloned() {
+            Some(offset) => (new!(self, b64 = "mad.lo.u64", "%index, {}, {start}", size_of::<T>()), offset),
+            None => (start, index.to_owned()),
+        };
+        new!(self, b64 = "mad.lo.u64", "{index}, {}, {start}", size_of::<T>())
+    }
+
+    /// The hole's index.
+    pub(super) fn index(&mut self) -> String {
+        self.offset_index("%offset".to_owned())
+    }
+
+    fn offset_index(&mut self, offset: String) -> String {
+        let index = new!(self, b64 = "add.u64", "%index, {offset}");
+        self.offsets.insert(index.clone(), offset);
+        index
+    }
+
+    /// The index `step` away from a hole's own, and whether there is an item there.
+    pub(crate) fn neighbour(&mut self, index: &str, step: i32) -> (String, String) {
+        let offset = self.offsets[index].clone();
+        let offset = new!(self, b64 = "add.s64", "{offset}, {step}");
+        let beyond = self.offset_index(offset);
+        let exists = new!(self, pred = "setp.lt.u64", "{beyond}, %len");
+        (beyond, exists)
+    }
+
+    /// Loads item `index` of the argument that `field` names.
+    pub(crate) fn load_item<T>(&mut self, space: &str, field: &u64, index: &str) -> Words {
+        self.loads.push((index.to_owned(), ptr::from_ref(field).addr() - self.state.start, size_of::<T>()));
+        let address = self.address::<T>(field, index);
+        self.load::<T>(space, &address, 0)
+    }
+
+    /// Asks the cache for `count` items from `%index` on, of each argument that has been loaded at a hole's own index.
+    pub(super) fn prefetch(&mut self, count: usize) {
+        let streams: BTreeSet<_> = self
+            .loads
+            .iter()
+            .filter(|load| self.offsets.get(&load.0).is_some_and(|offset| offset == "%offset"))
+            .map(|load| (load.1, load.2))
+            .collect();
+        for (offset, size) in streams {
+            let kernel = self.kernel;
+            let start = new!(self, b64 = "ld.param.b64", "[{kernel}_param_0+{offset}]");
+            let address = new!(self, b64 = "mad.lo.u64", "%index, {size}, {start}");
+            (0..count * size).step_by(128).for_each(|byte| put!(self, "prefetch.global.L2 [{address}+{byte}];"));
+        }
+    }
+
+    pub(crate) fn load<T>(&mut self, space: &str, address: &str, offset: usize) -> Words {
+        let words = self.copy(vec!["0".to_owned(); size_of::<T>().div_ceil(4)]);
+        for Piece { byte, size, kind, registers } in pieces::<T>(&words) {
+            if byte % 4 == 0 {
+                put!(self, "ld.{space}.{kind} {registers}, [{address}+{}];", offset + byte);
+            } else {
+                let piece = new!(self, b32 = "ld.{space}.{kind}", "[{address}+{}]", offset + byte);
+                put!(self, "bfi.b32 {registers}, {piece}, {registers}, {}, {};", byte % 4 * 8, size * 8);
+            }
+        }
+        words
+    }
+
+    pub(crate) fn store<T>(&mut self, address: &str, words: &[String]) {
+        for Piece { byte, kind, mut registers, .. } in pieces::<T>(words) {
+            if byte % 4 != 0 {
+                registers = new!(self, b32 = "shr.u32", "{registers}, {}", byte % 4 * 8);
+            }
+            put!(self, "st.global.{kind} [{address}+{byte}], {registers};");
+        }
+    }
+
+    /// Runs what `body` writes only where `predicate` holds. It may start with `!`.
+    pub(crate) fn when(&mut self, predicate: &str, body: impl FnOnce(&mut Self)) {
+        let skip = self.name("$Skip");
+        let unless = predicate.strip_prefix('!').map_or(format!("!{predicate}"), str::to_owned);
+        put!(self, "@{unless} bra {skip};");
+        body(self);
+        put!(self, "{skip}:");
+    }
+
+    /// What `body` gives where `predicate` holds, and `otherwise` elsewhere.
+    pub(crate) fn choose(&mut self, predicate: &str, body: impl FnOnce(&mut Self) -> Words, otherwise: Words) -> Words {
+        let result = self.copy(otherwise);
+        self.when(predicate, |ptx| {
+            for (to, from) in result.iter().zip(body(ptx)) {
+                put!(ptx, "mov.b32 {to}, {from};");
+            }
+        });
+        result
+    }
+
+    pub(crate) fn fault(&mut self, fault: Fault) {
+        let (kernel, offset) = (self.kernel, self.fault_offset);
+        let word = new!(self, b64 = "ld.param.b64", "[{kernel}_param_0+{offset}]");
+        put!(self, "st.global.b32 [{word}], {};", fault as u32);
+    }
+
+    /// Pastes the operator `name` of `module`, which gives a `T`. If it panics, it gives zeros and sets the fault word.
+    pub fn paste<T>(&mut self, module: &str, name: &str, inputs: Words) -> Words {
+        let outputs: Words = (0..size_of::<T>().div_ceil(4)).map(|word| format!("%out{word}")).collect();
+        let Some((tables, body)) = find(module, name).filter(|_| inputs.len() <= MOST_INPUT_WORDS) else {
+            self.problem = Some(match inputs.len() {
+                ..=MOST_INPUT_WORDS => {
+                    format!("the operator {name} has no PTX; it must be in the file that build.rs names")
+                }
+                _ => {
+                    format!("the inputs and parameters of {name} are over {} bytes; use a table", 4 * MOST_INPUT_WORDS)
+                }
+            });
+            return outputs;
+        };
+        self.tables.extend(tables);
+        for (number, word) in inputs.iter().enumerate() {
+            put!(self, "mov.b32 %in{number}, {word};");
+        }
+        let [panic, end] = ["$Panic", "$End"].map(|label| self.name(label));
+        put!(self, "{{");
+        for line in
+            body.lines().filter(|line| !line.starts_with(".reg .b32 %in<") && !line.starts_with(".reg .b64 %index"))
+        {
+            let jumps = [("trap;", &panic), ("ret;", &end), ("exit;", &end)];
+            let line =
+                jumps.iter().fold(line.to_owned(), |line, (exit, label)| line.replace(exit, &format!("bra {label};")));
+            put!(self, "{line}");
+        }
+        put!(self, "}}");
+        if body.contains("trap;") {
+            put!(self, "{panic}:");
+            self.fault(Fault::Panic);
+            outputs.iter().for_each(|output| put!(self, "mov.b32 {output}, 0;"));
+        }
+        put!(self, "{end}:");
+        self.copy(outputs)
+    }
+}
+
+/// An operator's tables, and the lines between its braces.
+fn find<'a>(module: &'a str, name: &str) -> Option<(Vec<String>, &'a str)> {
+    let (before, after) = module.split_once(&format!(".entry {name}("))?;
+    let own_table = format!(" {name}_table");
+    let tables = before.lines().rev().skip(1).take_while(|line| line.contains(&own_table));
+    let tables: Vec<_> = tables.map(|line| format!("{line}\n")).collect();
+    let entry = after.split(".entry ").next()?;
+    let end = entry.rfind("\n}\n")?;
+    // One string, since a table may point to those before it.
+    Some((vec![tables.into_iter().rev().collect()], entry.get(entry.find("{\n")? + 2..end)?))
+}
+
+/// One access to an item in memory, as wide as its alignment allows.
+struct Piece {
+    byte: usize,
+    size: usize,
+    kind: &'static str,
+    registers: String,
+}
+
+fn pieces<T>(words: &[String]) -> Vec<Piece> {
+    let size = align_of::<T>().min(16);
+    let kind = ["u8", "u16", "b32", "v2.b32", "v4.b32"][size.ilog2() as usize];
+    let registers = |byte: usize| match &words[byte / 4..][..size.div_ceil(4)] {
+        [word] => word.clone(),
+        vector => format!("{{{}}}", vector.join(", ")),
+    };
+    (0..size_of::<T>()).step_by(size).map(|byte| Piece { byte, size, kind, registers: registers(byte) }).collect()
+}

@@ -1,0 +1,220 @@
+//! The four passes that every fused call is made of, on whichever device it was given to.
+
+use std::sync::atomic::AtomicU32;
+
+use lanewise_cpu::passes::{self as cpu, Combiner};
+use lanewise_kernels::fused::{Fault, PRESENCE};
+use lanewise_kernels::operators::number::Ordered;
+
+use super::function::Item;
+use super::gpu::{Kind, Pass, Unused};
+use super::memory::{Host, Memory};
+use super::readers::Reader;
+use super::scalar::{Cell, Start};
+use super::sink::{Room, Writer};
+use super::source::Extent;
+use super::{Bindings, Function, Part, Places};
+use crate::device::{Engine, Gpu, fault_error};
+use crate::{Bool, Device, Result};
+
+/// Runs passes whose parts have been placed. Only [`Device::fuse`] makes one.
+#[derive(Clone, Copy)]
+pub(crate) enum Runner<'a> {
+    Cpu(&'a AtomicU32),
+    Gpu(&'a Gpu),
+}
+
+impl Device {
+    /// Checks the arguments, and runs or records `work` on `parts` once they know their addresses.
+    ///
+    /// It is a function so that it can use no part but those.
+    pub(crate) fn fuse<P: Part>(
+        &self,
+        bindings: Bindings<'_>,
+        parts: P,
+        work: fn(Runner<'_>, P) -> Result<()>,
+    ) -> Result<()> {
+        self.submit_all(&bindings.check()?, move |engine, addresses| {
+            let mut parts = parts;
+            parts.place(&mut Places(&|number| addresses[number as usize]));
+            match engine {
+                Engine::Gpu(gpu) => work(Runner::Gpu(gpu), parts),
+                Engine::Cpu(_) => {
+                    let fault = AtomicU32::new(0);
+                    work(Runner::Cpu(&fault), parts)?;
+                    fault_error(fault.into_inner())
+                }
+            }
+        })
+    }
+}
+
+/// Runs `$body` with `$combiner` as the CPU's form of `$function`.
+macro_rules! with_combiner {
+    ($function:ident: $F:ty, $combiner:ident => $body:expr) => {{
+        // SAFETY: the function has been placed.
+        let combine = inlined(
+            #[inline(always)]
+            move |a, b| unsafe { $function.call((a, b)) },
+        );
+        if const { <$F>::COMMUTES } {
+            let $combiner = Combiner::<_, true>(combine);
+            $body
+        } else {
+            let $combiner = Combiner::<_, false>(combine);
+            $body
+        }
+    }};
+}
+
+/// Stable Rust allows an attribute on a closure only where it is an argument.
+fn inlined<F>(closure: F) -> F {
+    closure
+}
+
+impl<R> Extent<R> {
+    fn on_host<'a>(&self, fault: &'a AtomicU32) -> Host<'a> {
+        let memory = Host { fault, items: self.len };
+        // SAFETY: the cell has been placed.
+        let count = self.count.map_or(self.len, |cell| unsafe { memory.read(cell.address, 0) });
+        if count > self.len {
+            memory.fault(Fault::Count);
+        }
+        Host { fault, items: count.min(self.len) }
+    }
+}
+
+fn load<T>(reader: impl Reader<Row = (T,)>, memory: Host<'_>) -> impl cpu::Load<T> {
+    // SAFETY: the reader has been placed, and the CPU's passes load only indices below the length that they are given.
+    inlined(
+        #[inline(always)]
+        move |index: usize| unsafe { reader.get(memory, index as u64).0 },
+    )
+}
+
+fn store<T>(writer: impl Writer<T>, memory: Host<'_>) -> impl Fn(usize, T) + Copy + Sync {
+    // SAFETY: the writer has been placed, its room has been checked, and the CPU's passes store each index once.
+    inlined(
+        #[inline(always)]
+        move |index: usize, item: T| unsafe { writer.put(memory, index as u64, item) },
+    )
+}
+
+impl Runner<'_> {
+    pub fn each<T: Item>(self, items: Extent<impl Reader<Row = (T,)>>, out: Room<impl Writer<T>>) -> Result<()> {
+        assert!(items.len <= out.len);
+        match self {
+            Self::Cpu(fault) => {
+                let memory = items.on_host(fault);
+                cpu::each(memory.items as usize, load(items.reader, memory), store(out.writer, memory));
+                Ok(())
+            }
+            Self::Gpu(gpu) => Pass::launch(gpu, Kind::Each, items, Unused, Unused, None::<Start<T>>, out.writer, None),
+        }
+    }
+
+    /// `out` writes `cell`, which is left with no value if there is nothing to combine.
+    pub fn reduce<T: Item, F: Function<(T, T), Output = T>, U: Item>(
+        self,
+        items: Extent<impl Reader<Row = (T,)>>,
+        function: F,
+        initial: Option<Start<T>>,
+        out: impl Writer<T>,
+        cell: Cell<U>,
+    ) -> Result<()> {
+        match self {
+            Self::Cpu(fault) => {
+                let memory = items.on_host(fault);
+                let (initial, load) = (initial.map(|initial| load(initial, memory)(0)), load(items.reader, memory));
+                match with_combiner!(function: F, combiner => combiner.reduce(memory.items as usize, load, initial)) {
+                    Some(total) => store(out, memory)(0, total),
+                    // SAFETY: the cell has been placed, and has that many words.
+                    None => unsafe { memory.write(cell.address, 0, [0u32; PRESENCE as usize + 1]) },
+                }
+                Ok(())
+            }
+            Self::Gpu(gpu) => {
+                let kind = if F::COMMUTES { Kind::ReduceLoosely } else { Kind::Reduce };
+                Pass::launch(gpu, kind, items, Unused, function, initial, out, Some(cell.address))
+            }
+        }
+    }
+
+    /// An exclusive scan has an initial value.
+    pub fn scan<T: Item, F: Function<(T, T), Output = T>, const EXCLUSIVE: bool>(
+        self,
+        items: Extent<impl Reader<Row = (T,)>>,
+        function: F,
+        initial: Option<Start<T>>,
+        out: Room<impl Writer<T>>,
+    ) -> Result<()> {
+        assert!(items.len <= out.len && (initial.is_some() || !EXCLUSIVE));
+        match self {
+            Self::Cpu(fault) => {
+                let memory = items.on_host(fault);
+                let initial = initial.map(|initial| load(initial, memory)(0));
+                let (len, load, store) = (memory.items as usize, load(items.reader, memory), store(out.writer, memory));
+                with_combiner!(function: F, combiner => combiner.scan::<T, EXCLUSIVE>(len, load, initial, store));
+                Ok(())
+            }
+            Self::Gpu(gpu) => Pass::launch(
+                gpu,
+                Kind::Scan { is_exclusive: EXCLUSIVE },
+                items,
+                Unused,
+                function,
+                initial,
+                out.writer,
+                None,
+            ),
+        }
+    }
+
+    /// Writes the items that `keep` flags from place `first` on, and where they end to `end`. `keep` is as long as they.
+    pub fn select<T: Item>(
+        self,
+        items: Extent<impl Reader<Row = (T,)>>,
+        keep: impl Reader<Row = (Bool,)>,
+        first: Option<Cell<u64>>,
+        out: Room<impl Writer<T>>,
+        end: Option<Cell<u64>>,
+    ) -> Result<()> {
+        let fault = match self {
+            Self::Cpu(fault) => fault,
+            Self::Gpu(gpu) => {
+                let (first, end) = (first.map(Start::cell), end.map(|end| end.address));
+                return Pass::launch(gpu, Kind::Select, items, keep, Unused, first, out, end);
+            }
+        };
+        let memory = items.on_host(fault);
+        let first = first.map_or(0, |first| load(first, memory)(0));
+        let (item, is_kept, put) = (load(items.reader, memory), load(keep, memory), store(out.writer, memory));
+        let total = cpu::select(
+            memory.items as usize,
+            #[inline(always)]
+            move |index| (item(index), is_kept(index).into()),
+            first as usize,
+            #[inline(always)]
+            move |first, kept: &[T]| {
+                let room = out.len.saturating_sub(first as u64).min(kept.len() as u64) as usize;
+                kept[..room].iter().enumerate().for_each(
+                    #[inline(always)]
+                    |(index, &item)| put(first + index, item),
+                );
+                if room < kept.len() {
+                    memory.fault(Fault::Room);
+                }
+            },
+        );
+        end.into_iter().for_each(|end| store(end, memory)(0, total as u64));
+        Ok(())
+    }
+
+    /// On the CPU, the index of the first greatest or least item, which is found faster than a reduction would.
+    pub fn find_extreme<T: Ordered, const GREATEST: bool>(self, items: Extent<impl Reader<Row = (T,)>>) -> Option<u64> {
+        let Self::Cpu(fault) = self else { return None };
+        let memory = items.on_host(fault);
+        cpu::find_extreme(memory.items as usize, load(items.reader, memory), T::displaces::<GREATEST>)
+            .map(|index| index as u64)
+    }
+}

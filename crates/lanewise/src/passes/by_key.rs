@@ -1,0 +1,169 @@
+//! Calls on runs of neighbouring keys that tie.
+
+use std::marker::PhantomData;
+
+use lanewise_kernels::operators::Pair;
+use lanewise_kernels::operators::number::{Cast, Named, Number, Ordered};
+use lanewise_kernels::word::Word;
+
+use crate::fused::keyed::{Edges, Half, KeepingFirst, Keyed, Restarting, Tallied, Totals, Unkeyed, WithinRuns};
+use crate::fused::ops::{Add, AddLengths, RunOf, Ties, cast};
+use crate::fused::readers::{Constant, Counting, Gathered, Map, Reader, Reused};
+use crate::fused::runner::Runner;
+use crate::fused::scalar::Start;
+use crate::fused::sink::{ENDLESS, Room, Writer};
+use crate::fused::source::Extent;
+use crate::fused::{Bindings, Function, Table};
+use crate::sort::check_index_type;
+use crate::{Combiner, Device, Index, Initial, Item, ItemsMut, Result, Scalar, Sink, Source};
+
+/// Up to this many items, a tally fits in 32 bits.
+const FEW_ITEMS: u64 = (1 << 31) - 1;
+
+impl Runner<'_> {
+    fn scan_runs<K: Ordered, T: Item, const EXCLUSIVE: bool>(
+        self,
+        keys: Extent<impl Reader<Row = (K,)>>,
+        values: impl Reader<Row = (T,)>,
+        function: impl Function<(T, T), Output = T>,
+        out: Room<impl Writer<Pair<u32, T>> + Writer<Pair<u64, T>>>,
+    ) -> Result<()> {
+        let is_forced_wide = matches!(self, Self::Gpu(gpu) if gpu.tuning("wide_indices").is_some());
+        if keys.len <= FEW_ITEMS && !is_forced_wide {
+            self.scan_tallied::<u32, K, T, EXCLUSIVE>(keys, values, function, out)
+        } else {
+            self.scan_tallied::<u64, K, T, EXCLUSIVE>(keys, values, function, out)
+        }
+    }
+
+    fn scan_tallied<C: Word, K: Ordered, T: Item, const EXCLUSIVE: bool>(
+        self,
+        keys: Extent<impl Reader<Row = (K,)>>,
+        values: impl Reader<Row = (T,)>,
+        function: impl Function<(T, T), Output = T>,
+        out: Room<impl Writer<Pair<C, T>>>,
+    ) -> Result<()> {
+        let tallied = keys.through(|keys| Tallied(Edges::<_, _, true>(keys, Ties), values, PhantomData::<C>));
+        self.scan::<_, _, EXCLUSIVE>(tallied, WithinRuns(function), EXCLUSIVE.then(Start::ended), out)
+    }
+}
+
+impl Device {
+    /// A [`scan`](Self::scan) of the values that starts afresh with each run of keys.
+    pub fn scan_by_key<'a, K: Ordered, T: Item>(
+        &self,
+        keys: impl Source<'a, (K,)>,
+        values: impl Source<'a, (T,)>,
+        op: impl Combiner<'a, T>,
+        out: impl Sink<'a, T>,
+    ) -> Result<()> {
+        let mut bindings = Bindings::default();
+        let mut keys = bindings.source("keys", keys);
+        let values = bindings.beside("values", values, &mut keys);
+        let parts =
+            (keys, values, op.bind(&mut bindings), bindings.output("out", out, keys.len).through(Half::<_, false>));
+        self.fuse(bindings, parts, |run, (keys, values, function, out)| {
+            run.scan_runs::<K, T, false>(keys, values, function, out)
+        })
+    }
+
+    /// An [`exclusive_scan`](Self::exclusive_scan) of the values that starts from `initial` with each run of keys.
+    pub fn exclusive_scan_by_key<'a, K: Ordered, T: Item>(
+        &self,
+        keys: impl Source<'a, (K,)>,
+        values: impl Source<'a, (T,)>,
+        op: impl Combiner<'a, T>,
+        initial: impl Initial<'a, T>,
+        out: impl Sink<'a, T>,
+    ) -> Result<()> {
+        let mut bindings = Bindings::default();
+        let mut keys = bindings.source("keys", keys);
+        let values = bindings.beside("values", values, &mut keys);
+        let (function, initial) = (op.bind(&mut bindings), initial.bind(&mut bindings));
+        let out = bindings.output("out", out, keys.len).through(|out| Restarting(function, initial, out));
+        self.fuse(bindings, (keys, values, function, out), |run, (keys, values, function, out)| {
+            run.scan_runs::<K, T, true>(keys, values, function, out)
+        })
+    }
+
+    /// Writes the first key of each run and the total of its values, and returns how many runs there are.
+    pub fn reduce_by_key<'a, K: Ordered, T: Item>(
+        &self,
+        keys: impl Source<'a, (K,)>,
+        values: impl Source<'a, (T,)>,
+        op: impl Combiner<'a, T>,
+        keys_out: impl Sink<'a, K>,
+        totals_out: impl Sink<'a, T>,
+    ) -> Result<Scalar<u64>> {
+        let mut bindings = Bindings::default();
+        let mut keys = bindings.source("keys", keys);
+        let (values, function) = (bindings.beside("values", values, &mut keys), op.bind(&mut bindings));
+        let outs = (keys_out.bind("keys_out", &mut bindings), totals_out.bind("totals_out", &mut bindings));
+        self.reduce_runs(bindings, keys, values, function, outs)
+    }
+
+    /// Writes the first item and the length of each run, and returns how many runs there are.
+    pub fn run_length_encode<'a, T: Ordered, L: Index + Number>(
+        &self,
+        items: impl Source<'a, (T,)>,
+        values_out: impl Sink<'a, T>,
+        lengths_out: impl Sink<'a, L>,
+    ) -> Result<Scalar<u64>> {
+        let mut bindings = Bindings::default();
+        let items = bindings.source("items", items);
+        check_index_type::<L>("lengths_out", (items.len as usize).saturating_add(1))?;
+        let outs = (values_out.bind("values_out", &mut bindings), lengths_out.bind("lengths_out", &mut bindings));
+        self.reduce_runs(bindings, items, Constant(L::ONE), Add, outs)
+    }
+
+    fn reduce_runs<K: Ordered, T: Item>(
+        &self,
+        bindings: Bindings<'_>,
+        keys: Extent<impl Reader<Row = (K,)>>,
+        values: impl Reader<Row = (T,)>,
+        function: impl Function<(T, T), Output = T>,
+        outs: (Room<impl Writer<K>>, Room<impl Writer<T>>),
+    ) -> Result<Scalar<u64>> {
+        self.fuse_to_scalar(bindings, (keys, values, function, outs), |run, ((keys, values, function, outs), runs)| {
+            // The last item writes the count, and there may be none.
+            if keys.len == 0 || keys.count.is_some() {
+                run.each(Extent::new(Constant(0), 1), Room { writer: runs, len: 1 })?;
+            }
+            let keys = keys.through(Reused);
+            let both = Room {
+                writer: Unkeyed(outs.0.writer, outs.1.writer, PhantomData::<K>),
+                len: outs.0.len.min(outs.1.len),
+            };
+            let out = Room { writer: Totals(both, runs), len: ENDLESS };
+            run.scan_runs::<K, _, false>(keys, Keyed(keys.reader, values), KeepingFirst(function), out)
+        })
+    }
+
+    /// Writes each value as many times as its length says, and returns how many that makes. Too little room is a fault.
+    pub fn run_length_decode<'a, T: Item, L: Index + Named + Cast<u64>>(
+        &self,
+        values: impl Source<'a, (T,)>,
+        lengths: impl Source<'a, (L,)>,
+        out: &'a mut (impl ItemsMut<T> + ?Sized),
+    ) -> Result<Scalar<u64>> {
+        let mut bindings = Bindings::default();
+        let mut lengths = bindings.source("lengths", lengths.map(cast::<u64>()));
+        let (values, out) = (bindings.beside("values", values, &mut lengths), Sink::bind(out, "out", &mut bindings));
+        let mut ends = self.unwritten::<u64>(lengths.len as usize, crate::Memory::Device)?;
+        let mut bindings: Bindings<'_> = bindings;
+        let ends = Sink::bind(&mut ends, "ends", &mut bindings);
+        self.fuse_to_scalar(bindings, (values, lengths, ends, out), |run, ((values, lengths, ends, out), total)| {
+            run.reduce(lengths, AddLengths, Some(Start::value(0)), total, total)?;
+            if lengths.count.is_some() {
+                run.each(Extent::new(Constant(u64::MAX), ends.len), ends)?;
+            }
+            run.scan::<_, _, false>(lengths, AddLengths, None, ends)?;
+            let indices = Map(Counting, RunOf(Table { address: ends.writer.address, len: ends.len }));
+            let len = if lengths.len == 0 { 0 } else { out.len };
+            run.each(
+                Extent { reader: Gathered { rows: values, indices, len: lengths.len }, len, count: Some(total) },
+                out,
+            )
+        })
+    }
+}

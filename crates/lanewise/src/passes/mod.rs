@@ -1,0 +1,26 @@
+//! The public calls that are made of fused passes.
+
+mod by_key;
+mod reduce;
+mod scan;
+mod select;
+mod transform;
+
+use std::marker::PhantomData;
+
+use crate::ItemsMut;
+use crate::fused::Bindings;
+use crate::fused::function::Item;
+use crate::fused::readers::Stored;
+use crate::fused::sink::Room;
+use crate::fused::source::Extent;
+
+/// Items as both the source and the output of a pass that reads each only at its own index.
+fn in_place<'a, T: Item>(
+    bindings: &mut Bindings<'a>,
+    items: &'a mut (impl ItemsMut<T> + ?Sized),
+) -> (Extent<Stored<T, true>>, Room<Stored<T, true>>) {
+    let table = bindings.counters("items", items);
+    let stored = Stored { address: table.address, item: PhantomData };
+    (Extent::new(stored, table.len), Room { writer: stored, len: table.len })
+}

@@ -1,0 +1,36 @@
+//! The part of lanewise that a file of operators can use. On the GPU, this crate stands in for `lanewise`.
+#![no_std]
+
+use bytemuck::{Pod, Zeroable};
+pub use half::{bf16, f16};
+pub use lanewise_macros::op;
+pub use lanewise_simt::math;
+#[doc(hidden)]
+pub use lanewise_simt::operator as __operator;
+pub use num_complex::Complex;
+
+/// A `bool` in device memory, where any byte must be a valid item. Host slices of `bool` are accepted in its place.
+///
+/// A byte above 1, which only a cast can make, reads as true and sorts by its number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(transparent)]
+pub struct Bool(u8);
+
+// SAFETY: it is a transparent `u8`.
+unsafe impl Zeroable for Bool {}
+// SAFETY: as above.
+unsafe impl Pod for Bool {}
+
+impl From<bool> for Bool {
+    #[inline]
+    fn from(value: bool) -> Self {
+        Self(value.into())
+    }
+}
+
+impl From<Bool> for bool {
+    #[inline]
+    fn from(value: Bool) -> Self {
+        value.0 != 0
+    }
+}
