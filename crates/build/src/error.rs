@@ -27,6 +27,8 @@ pub enum Error {
         /// What it refers to.
         symbol: String,
     },
+    /// This kernel or operator uses `%` on floats.
+    FloatRemainder(String),
     /// The compiler cloned or dropped barriers or shuffles in these probes.
     Miscompiled(Vec<Probe>),
 }
@@ -58,6 +60,9 @@ impl fmt::Display for Error {
                 f,
                 "kernel {kernel} still refers to {symbol}: mark it #[inline(always)], or avoid the operation that needs it"
             ),
+            Self::FloatRemainder(kernel) => {
+                write!(f, "{kernel} uses `%` on floats, which is inexact on a GPU: use math::fmod or math::fmodf")
+            }
             Self::Miscompiled(probes) => {
                 write!(f, "this compiler clones or drops barriers and shuffles:")?;
                 probes.iter().try_for_each(|probe| write!(f, "\n  {probe}"))

@@ -22,8 +22,12 @@ pub(crate) const PROFILE: &[&str] = &[
 pub(crate) const FLAGS: &[&str] = &["-Zunstable-options", "-Cpanic=immediate-abort"];
 
 /// Flags for the kernel crate alone. ptxas does not inline, so LLVM must inline everything.
-pub(crate) const KERNEL_FLAGS: &[&str] =
-    &["-Zcrate-attr=feature(abi_gpu_kernel)", "-Cllvm-args=-inline-threshold=1000000"];
+pub(crate) const KERNEL_FLAGS: &[&str] = &[
+    "-Zcrate-attr=feature(abi_gpu_kernel)",
+    "-Cllvm-args=-inline-threshold=1000000",
+    "-Cllvm-args=-inline-cold-callsite-threshold=1000000",
+    "-Cllvm-args=-inlinecold-threshold=1000000",
+];
 
 /// Without both, rustc clones barriers and shuffles into the arms of a branch: its own jump threading knows nothing
 /// of convergence, and it does not tell LLVM that a function that holds a barrier is convergent.

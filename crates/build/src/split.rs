@@ -90,6 +90,10 @@ impl<'a> Assembly<'a> {
             if line.contains(".callprototype") {
                 return Err(renamer.unresolved("a function pointer"));
             }
+            // Only the expansion of a float remainder has this test.
+            if line.contains("testp.infinite") {
+                return Err(Error::FloatRemainder(kernel.name.to_owned()));
+            }
             if !code(line).is_empty() {
                 body += &renamer.line(line)?;
             }

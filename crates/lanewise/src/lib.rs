@@ -1,4 +1,4 @@
-//! Sorting on NVIDIA GPUs and on CPUs.
+//! Sort, scan, reduce and select on NVIDIA GPUs and on CPUs.
 //!
 //! ```
 //! let device = lanewise::Device::auto()?; // the first usable GPU, else the CPU
@@ -43,5 +43,6 @@ pub mod __private {
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/devices.md")]
+#[doc = include_str!("../../../docs/passes.md")]
 #[doc = include_str!("../../../docs/sorting.md")]
 struct Readme;

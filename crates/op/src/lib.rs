@@ -4,10 +4,15 @@
 use bytemuck::{Pod, Zeroable};
 pub use half::{bf16, f16};
 pub use lanewise_macros::op;
-pub use lanewise_simt::math;
 #[doc(hidden)]
 pub use lanewise_simt::operator as __operator;
 pub use num_complex::Complex;
+
+/// The float functions that `core` lacks, under their C names, with the same bits on every device.
+pub mod math {
+    pub use lanewise_simt::math::{sqrt as sqrtf, sqrt_f64 as sqrt};
+    pub use libm::*;
+}
 
 /// A `bool` in device memory, where any byte must be a valid item. Host slices of `bool` are accepted in its place.
 ///

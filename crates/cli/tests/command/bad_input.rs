@@ -88,5 +88,5 @@ fn bad_arguments_exit_with_2() {
 #[test]
 fn a_missing_device_is_an_error() {
     refused("sort --device cuda:999", &npy("|u1", &[2u8, 1]), 1, "cannot be used");
-    refused("sort --device abacus", &npy("|u1", &[2u8, 1]), 1, "abacus");
+    refused("sort --device abacus", &npy("|u1", &[2u8, 1]), 2, "abacus");
 }

@@ -30,6 +30,8 @@ pub const STORE: u32 = 2;
 pub const INITIAL: u32 = 3;
 /// The hole that asks the cache for what [`PREFETCHED`] loads from an index on will read.
 pub const PREFETCH: u32 = 4;
+/// The hole whose flag says whether a load also reads the item before or after its own.
+pub const NEIGHBOURS: u32 = 5;
 /// The items of one prefetch.
 pub const PREFETCHED: u32 = 32;
 
@@ -115,7 +117,18 @@ impl Args {
 
     #[inline(always)]
     fn load<const W: usize>(&self, index: (u64, u32)) -> (Item<W>, bool) {
-        self.program.hole::<LOAD, 0, 0, W>(index, [], [])
+        self.program.hole::<LOAD, 1, 0, W>(index, [0], [])
+    }
+
+    /// [`Self::load`], with a promise that spares it from testing for the ends: any neighbour that it reads is there.
+    #[inline(always)]
+    fn load_inside<const W: usize>(&self, index: (u64, u32)) -> (Item<W>, bool) {
+        self.program.hole::<LOAD, 1, 0, W>(index, [1], [])
+    }
+
+    #[inline(always)]
+    fn reads_neighbours(&self) -> bool {
+        self.program.hole::<NEIGHBOURS, 0, 0, 1>((0, 0), [], []).1
     }
 
     /// Loads several of `len` items at once, `step` apart. In place of those past the end it repeats the last.

@@ -59,6 +59,8 @@ pub struct Stretch<const W: usize, const ITEMS: usize> {
     pub first: u64,
     pub len: u32,
     pub staged: Items<W>,
+    /// Whether it holds the first or the last item.
+    is_outer: bool,
 }
 
 impl<const W: usize, const ITEMS: usize> Stretch<W, ITEMS> {
@@ -69,7 +71,12 @@ impl<const W: usize, const ITEMS: usize> Stretch<W, ITEMS> {
     pub fn new(index: u64, len: u64) -> Self {
         let first = index * u64::from(Self::LEN);
         let staged = Items::of_warps().skip(FIRST_STRETCH + warp() * Self::LEN);
-        Self { first, len: len.saturating_sub(first).min(Self::LEN.into()) as u32, staged }
+        Self {
+            first,
+            len: len.saturating_sub(first).min(Self::LEN.into()) as u32,
+            staged,
+            is_outer: first == 0 || first + u64::from(Self::LEN) >= len,
+        }
     }
 
     /// Calls `visit` for each row of 32 items, with its offset and this lane's item and flag. A lane past the end gets
@@ -77,10 +84,10 @@ impl<const W: usize, const ITEMS: usize> Stretch<W, ITEMS> {
     #[inline(always)]
     pub fn load(self, args: &Args, mut visit: impl FnMut(u32, Item<W>, bool)) {
         let own = lane();
-        if self.len == Self::LEN {
+        if self.len == Self::LEN && !(self.is_outer && args.reads_neighbours()) {
             let first = self.first + u64::from(own);
             unroll!(i < ITEMS, {
-                let (item, flag) = args.load((first, 32 * i as u32));
+                let (item, flag) = args.load_inside((first, 32 * i as u32));
                 visit(32 * i as u32, item, flag);
             });
             return;

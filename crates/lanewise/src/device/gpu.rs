@@ -92,7 +92,7 @@ impl Gpu {
     /// A chain of `len` words for the next launch, which must come before the scratch is dropped.
     pub fn chain(&self, len: u64) -> Result<(Chain, Option<Scratch>)> {
         if len == 0 {
-            return Ok((Chain { words: Global::EMPTY, epoch: 1 }, None));
+            return Ok((Chain { words: Global::EMPTY, epoch: 1, pause: 0 }, None));
         }
         // A graph replays the same epoch, so it clears words of its own each time.
         let is_captured = self.recording.is_some()
@@ -105,7 +105,14 @@ impl Gpu {
             None => self.pool.signals.chain(bytes)?,
         };
         // SAFETY: the words are freed only in the stream's order.
-        Ok((Chain { words: unsafe { Global::new(address, len) }, epoch }, scratch))
+        Ok((
+            Chain {
+                words: unsafe { Global::new(address, len) },
+                epoch,
+                pause: self.tuning("pause").unwrap_or(100) as u32,
+            },
+            scratch,
+        ))
     }
 
     /// Loads a kernel ahead of its launch, which then cannot fail for want of memory.

@@ -5,7 +5,9 @@ use std::mem::offset_of;
 
 use bytemuck::Pod;
 use lanewise_kernels::fused::instances::WIDTHS;
-use lanewise_kernels::fused::{Args, COMBINE, Chain, INITIAL, LOAD, Length, PREFETCH, PREFETCHED, PRESENCE, STORE};
+use lanewise_kernels::fused::{
+    Args, COMBINE, Chain, INITIAL, LOAD, Length, NEIGHBOURS, PREFETCH, PREFETCHED, PRESENCE, STORE,
+};
 use lanewise_simt::Global;
 use lanewise_simt::holes::{MOST_WORDS, Program};
 
@@ -151,7 +153,8 @@ where
                     out[MOST_WORDS] = bool::from(pass.keep.get(memory, index).0).into();
                 }
                 COMBINE => give(pass.function.call((item(a), item(b))), out),
-                PREFETCH => {}
+                // On the host, a load always tests for the ends.
+                PREFETCH | NEIGHBOURS => {}
                 INITIAL => give(pass.initial.get(memory, 0).0, out),
                 _ => pass.writer.put(memory, index, item(a)),
             }
@@ -160,8 +163,8 @@ where
 
     fn link(&self, kernel: &'static str, width: usize, skeleton: &str) -> Result<String> {
         let mut ptx = Ptx::new(kernel, self, offset_of!(Self, fault));
-        // Loading comes first, since the prefetch follows from it.
-        let holes = [LOAD, COMBINE, STORE, INITIAL, PREFETCH]
+        // Loading comes first, since the last two follow from it.
+        let holes = [LOAD, COMBINE, STORE, INITIAL, PREFETCH, NEIGHBOURS]
             .map(|hole| (hole.to_string(), self.emit_hole(&mut ptx, hole, width)));
         let filling = |line: &str| {
             let number = line.strip_prefix("mov.b32 %hole, ")?.strip_suffix(";\n")?;
@@ -181,6 +184,7 @@ where
         let mut flag = "0".to_owned();
         let value = match hole {
             LOAD => {
+                put!(ptx, ".reg .pred %inside;\nsetp.ne.u32 %inside, %in0, 0;");
                 let value = self.reader.emit(ptx, index);
                 flag = self.keep.emit(ptx, index).remove(0);
                 value
@@ -192,6 +196,10 @@ where
             PREFETCH => {
                 ptx.prefetch(PREFETCHED as usize);
                 return ptx.take();
+            }
+            NEIGHBOURS => {
+                flag = u32::from(ptx.reads_neighbours).to_string();
+                Words::new()
             }
             INITIAL => self.initial.emit(ptx, index),
             _ => {

@@ -41,6 +41,7 @@ pub struct Ptx {
     offsets: HashMap<String, String>,
     /// What a [`Reused`](super::readers::Reused) reader has given in this hole, by index.
     pub(super) reused: HashMap<String, Words>,
+    pub(super) reads_neighbours: bool,
     /// The constant tables of the operators.
     pub(super) tables: BTreeSet<String>,
     pub(super) problem: Option<String>,
@@ -56,6 +57,7 @@ impl Ptx {
             fault_offset,
             text: String::new(),
             names: 0,
+            reads_neighbours: false,
             offsets: HashMap::new(),
             reused: HashMap::new(),
             loads: Vec::new(),
@@ -144,7 +146,8 @@ impl Ptx {
         let offset = self.offsets[index].clone();
         let offset = new!(self, b64 = "add.s64", "{offset}, {step}");
         let beyond = self.offset_index(offset);
-        let exists = new!(self, pred = "setp.lt.u64", "{beyond}, %len");
+        let exists = new!(self, pred = "setp.lt.or.u64", "{beyond}, %len, %inside");
+        self.reads_neighbours = true;
         (beyond, exists)
     }
 

@@ -3,7 +3,7 @@
 use core::sync::atomic::{AtomicU32, Ordering};
 
 use bytemuck::{Pod, Zeroable};
-use lanewise::op;
+use lanewise::{math, op};
 
 /// The map `x -> self[0] * x + self[1]`.
 pub type Affine = [u32; 2];
@@ -88,4 +88,9 @@ pub fn prime(index: u64) -> u8 {
 #[op]
 pub fn tally(#[param] bins: &[AtomicU32], x: u32) {
     bins[x as usize % bins.len()].fetch_add(1, Ordering::Relaxed);
+}
+
+#[op]
+pub fn curve(x: f32) -> [f32; 4] {
+    [math::sqrtf(x.abs()), math::expf(x), math::fmodf(1e9 * x, 0.7), math::sinf(x)]
 }

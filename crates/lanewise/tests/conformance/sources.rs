@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use lanewise::{Bool, DeviceKind, Error, Result, Source, constant, counting, discard, mapped, ops};
 
 use crate::devices;
-use crate::operators::{blend, look_up, max_of_digits, negate, prime, square, tally};
+use crate::operators::{blend, curve, look_up, max_of_digits, negate, prime, square, tally};
 use crate::reducing::random;
 use crate::sort_check::Guarded;
 
@@ -64,6 +64,16 @@ fn sources_and_outputs_compose() {
         let total = device.sum(&items).unwrap();
         device.transform(total.repeat(3).zip(items.strided(4, 1).map(square)), ops::Subtract, &mut out).unwrap();
         assert_eq!(out, [3, -8, -21]);
+    }
+}
+
+#[test]
+fn float_functions_have_the_same_bits_everywhere() {
+    for device in devices::plain() {
+        let (items, mut out) =
+            (lanewise::samples::vector(3000, lanewise::samples::Shape::Normal, 1), vec![[0.0; 4]; 3000]);
+        device.transform(&items, curve, &mut out).unwrap();
+        assert!(out.into_iter().eq(items.into_iter().map(curve::apply)), "{device}");
     }
 }
 
