@@ -35,10 +35,15 @@ impl Generator {
         let folder = self.build_folder.join("operators");
         fs::create_dir_all(&folder).map_err(Error::io(&folder))?;
         let library = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("op");
+        // Those of the package whose build script this is.
+        let features = env::var("CARGO_CFG_FEATURE").unwrap_or_default();
+        let features: Vec<_> = features.split_terminator(',').filter(|&feature| feature != "default").collect();
+        let declared: String = features.iter().map(|feature| format!("{feature:?} = []\n")).collect();
         let manifest = format!(
             "[package]\nname = 'operators'\nedition = '2024'\n[workspace]\n[lib]\npath = 'lib.rs'\n[dependencies]\n\
              lanewise = {{ package = 'lanewise-op', path = {library:?} }}\n\
-             bytemuck = {{ version = '1', features = ['derive', 'min_const_generics'] }}\n"
+             bytemuck = {{ version = '1', features = ['derive', 'min_const_generics'] }}\n\
+             [features]\ndefault = {features:?}\n{declared}"
         );
         write_if_changed(&folder.join("Cargo.toml"), &manifest)?;
         let source = format!("#![no_std]\n#![allow(warnings)]\n#[path = {file:?}]\nmod operators;\n");

@@ -90,8 +90,8 @@ impl<'a> Assembly<'a> {
             if line.contains(".callprototype") {
                 return Err(renamer.unresolved("a function pointer"));
             }
-            // Only the expansion of a float remainder has this test.
-            if line.contains("testp.infinite") {
+            // `core` has no `trunc`, so only the expansion of a float remainder rounds one float to another.
+            if line.contains("cvt.rzi.f32.f32") || line.contains("cvt.rzi.f64.f64") {
                 return Err(Error::FloatRemainder(kernel.name.to_owned()));
             }
             if !code(line).is_empty() {

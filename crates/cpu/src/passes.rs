@@ -26,6 +26,11 @@ impl<T, F: Fn(usize) -> T + Copy + Sync> Load<T> for F {}
 #[derive(Clone, Copy)]
 pub struct Combiner<F, const COMMUTES: bool>(pub F);
 
+/// Stable Rust allows an attribute on a closure only where it is an argument.
+pub fn inlined<F>(closure: F) -> F {
+    closure
+}
+
 fn threads_for(len: usize) -> usize {
     (len / (CHUNK * CHUNKS_A_THREAD)).clamp(1, threads::available())
 }
@@ -142,7 +147,7 @@ impl<F, const COMMUTES: bool> Combiner<F, COMMUTES> {
     }
 
     /// Stores the total up to each item. An exclusive scan needs an initial value.
-    pub fn scan<T: Copy + Send, const EXCLUSIVE: bool>(
+    pub fn scan<T: Copy + Send + Sync, const EXCLUSIVE: bool>(
         self,
         len: usize,
         load: impl Load<T>,
@@ -156,12 +161,21 @@ impl<F, const COMMUTES: bool> Combiner<F, COMMUTES> {
             len,
             #[inline(always)]
             move |index, Range { mut start, end }| {
-                let _guard = relay.guard();
+                let guard = relay.guard();
+                // An operator that is not pure could give two loads different items, and the library's own operators
+                // that decide where results go do not commute. Those load once.
+                let held: Vec<T> = if COMMUTES { Vec::new() } else { (start..end).map(load).collect() };
+                let (held, first) = (&held[..], start);
+                let load = inlined(
+                    #[inline(always)]
+                    move |i: usize| if COMMUTES { load(i) } else { held[i - first] },
+                );
                 let own = (end < len).then(
                     #[inline(always)]
                     || self.fold(start..end, load),
                 );
-                let Some(before) = relay.pass(index, |before| before.into_iter().chain(own).reduce(combine)) else {
+                let Some(before) = relay.pass(guard, index, |before| before.into_iter().chain(own).reduce(combine))
+                else {
                     return;
                 };
                 let mut total = before.unwrap_or_else(|| {
@@ -212,7 +226,7 @@ pub fn select<T: Copy>(
         len,
         #[inline(always)]
         move |index, range| {
-            let _guard = relay.guard();
+            let guard = relay.guard();
             let (mut kept, mut count) = (Vec::<T>::with_capacity(range.len()), 0);
             let room = kept.as_mut_ptr();
             for i in range {
@@ -223,7 +237,7 @@ pub fn select<T: Copy>(
             }
             // SAFETY: that many were written.
             unsafe { kept.set_len(count) };
-            if let Some(first) = relay.pass(index, |first| first + count) {
+            if let Some(first) = relay.pass(guard, index, |first| first + count) {
                 store(first, &kept);
             }
         },
@@ -256,16 +270,14 @@ struct Relay<T> {
     baton: Mutex<T>,
 }
 
-/// Frees the waiting chunks if this one panics.
+/// Frees the waiting chunks if this one panics before it has handed on.
 struct Guard<'a>(&'a AtomicUsize);
 
 const BROKEN: usize = usize::MAX;
 
 impl Drop for Guard<'_> {
     fn drop(&mut self) {
-        if thread::panicking() {
-            self.0.store(BROKEN, Release);
-        }
+        self.0.store(BROKEN, Release);
     }
 }
 
@@ -279,7 +291,7 @@ impl<T: Copy> Relay<T> {
     }
 
     /// Returns what chunk `index` was handed, unless an earlier one panicked.
-    fn pass(&self, index: usize, next: impl FnOnce(T) -> T) -> Option<T> {
+    fn pass(&self, guard: Guard<'_>, index: usize, next: impl FnOnce(T) -> T) -> Option<T> {
         for polls in 0u64.. {
             match self.turn.load(Acquire) {
                 BROKEN => return None,
@@ -292,6 +304,7 @@ impl<T: Copy> Relay<T> {
         let handed = *baton;
         *baton = next(handed);
         self.turn.fetch_max(index + 1, Release);
+        std::mem::forget(guard);
         Some(handed)
     }
 }

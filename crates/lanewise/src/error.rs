@@ -74,7 +74,9 @@ impl fmt::Display for Error {
                 write!(f, "out of memory: {requested} bytes are more than is free, or than the scratch cap allows")
             }
             Self::Argument { argument, reason } => write!(f, "`{argument}` cannot be used: {reason}"),
-            Self::Empty => f.write_str("there is no result, because there were no items and no initial value"),
+            Self::Empty => {
+                f.write_str("the scalar has no value: it reduced no items, or its graph has not been replayed yet")
+            }
             Self::Fault { what } => write!(f, "a call failed on its data: {what}"),
             Self::UnknownDevice { name } => {
                 write!(f, "no device is called `{name}`; use auto, cpu, cuda, cuda:N or emulator")

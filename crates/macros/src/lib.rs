@@ -29,6 +29,20 @@ pub fn op(options: proc_macro::TokenStream, item: proc_macro::TokenStream) -> pr
     expanded.unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
+/// A fingerprint of its types' sizes and alignments, which a `cfg` could make differ between the host and the GPU.
+fn layout(operator: &Operator) -> TokenStream {
+    let types = operator.arguments.iter().map(|argument| &argument.item).chain([&operator.output]);
+    quote!(0u32 #(.wrapping_mul(65_599).wrapping_add((size_of::<#types>() * 32 + align_of::<#types>()) as u32))*)
+}
+
+/// An error if the build script's PTX lacks this operator.
+fn absence(operator: &Operator) -> Option<TokenStream> {
+    let module = std::fs::read_to_string(std::env::var_os("LANEWISE_OPERATORS")?).ok()?;
+    let message = "this operator was not built for the GPU: move it to the file that build.rs names";
+    (!module.contains(&operator.entry))
+        .then(|| syn::Error::new_spanned(&operator.function.sig.ident, message).into_compile_error())
+}
+
 fn for_gpu(operator: &Operator) -> TokenStream {
     let (name, visibility, entry) = (&operator.function.sig.ident, &operator.function.vis, &operator.entry);
     let (parameters, inputs) = (operator.parameters(), operator.inputs());
@@ -50,13 +64,16 @@ fn for_gpu(operator: &Operator) -> TokenStream {
             }
         }
     });
-    let output = &operator.output;
+    let (output, layout) = (&operator.output, layout(operator));
     quote! {
         #[cfg(target_arch = "nvptx64")]
         #[allow(non_camel_case_types)]
         #visibility struct #name;
 
-        ::lanewise::__operator!(#entry, |#(#words),*| <#output>::from(#name::apply(#(#arguments),*)));
+        ::lanewise::__operator!(#entry, |#(#words),*| {
+            ::lanewise::__layout::<{ #layout }>();
+            <#output>::from(#name::apply(#(#arguments),*))
+        });
     }
 }
 
@@ -64,6 +81,7 @@ fn for_host(operator: &Operator) -> TokenStream {
     let Operator { function, entry, output, commutes, .. } = operator;
     let (name, visibility) = (&function.sig.ident, &function.vis);
     let docs: Vec<_> = function.attrs.iter().filter(|attribute| attribute.path().is_ident("doc")).collect();
+    let (layout, absent) = (layout(operator), absence(operator));
     let internal = quote!(::lanewise::__private);
     let (inputs, input_types): (Vec<_>, Vec<_>) = operator.inputs().map(|input| (&input.name, &input.item)).unzip();
     let parameters: Vec<_> = operator.parameters().map(|parameter| &parameter.name).collect();
@@ -125,6 +143,7 @@ fn for_host(operator: &Operator) -> TokenStream {
 
         #[cfg(not(target_arch = "nvptx64"))]
         const _: () = {
+            #absent
             #free_of_tables
 
             impl #internal::Part for #name {
@@ -148,6 +167,7 @@ fn for_host(operator: &Operator) -> TokenStream {
                         "name this operator's file in build.rs: lanewise_build::operators(\"src/ops.rs\")"
                     ));
                     let words = [#(__ptx.parameter(&self.#parameters),)* __inputs].concat();
+                    __ptx.check_layout(MODULE, #entry, #layout);
                     __ptx.paste::<#output>(MODULE, #entry, words)
                 }
             }

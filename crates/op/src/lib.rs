@@ -4,6 +4,9 @@
 use bytemuck::{Pod, Zeroable};
 pub use half::{bf16, f16};
 pub use lanewise_macros::op;
+#[cfg(target_arch = "nvptx64")]
+#[doc(hidden)]
+pub use lanewise_simt::holes::operands::note_layout as __layout;
 #[doc(hidden)]
 pub use lanewise_simt::operator as __operator;
 pub use num_complex::Complex;

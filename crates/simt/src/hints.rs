@@ -8,12 +8,6 @@ pub fn opaque(x: u32) -> u32 {
     backend::opaque(x)
 }
 
-/// Lets this warp sleep for about that long, so that its polling does not hold up what it waits for.
-#[inline(always)]
-pub fn pause(nanoseconds: u32) {
-    backend::pause(nanoseconds)
-}
-
 /// In a loop's body, stops ptxas from unrolling the loop.
 #[inline(always)]
 pub fn keep_rolled() {

@@ -114,6 +114,7 @@ macro_rules! operator {
 pub mod operands {
     use bytemuck::Pod;
 
+    pub use super::registers::note_layout;
     use super::{MOST_WORDS, registers};
     use crate::access::resize;
 

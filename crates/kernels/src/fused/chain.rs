@@ -4,7 +4,7 @@
 //! everything so far. A block combines at most 63 of those, always in the same tree, so floats get the same bits on
 //! every run. It waits only for earlier blocks, which the GPU starts first.
 
-use lanewise_simt::{Global, all, block, blocks, keep_rolled, lane, pause, unroll};
+use lanewise_simt::{Global, all, block, blocks, keep_rolled, lane, unroll};
 
 use super::stretch::Scanned;
 use super::{Combine, Item, Partial};
@@ -17,8 +17,6 @@ pub struct Chain {
     pub words: Global<u64>,
     /// Any number but zero.
     pub epoch: u32,
-    /// The nanoseconds between two looks at a total that is not there yet.
-    pub pause: u32,
 }
 
 impl Chain {
@@ -60,10 +58,7 @@ impl Chain {
     ) -> Partial<W> {
         while !all(seen.is_some) {
             keep_rolled();
-            pause(self.pause);
-            if !seen.is_some {
-                seen = self.peek(slot, lanes);
-            }
+            seen = self.peek(slot, lanes);
         }
         Scanned::new(seen.item, lanes, combine).total()
     }

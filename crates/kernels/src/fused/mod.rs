@@ -37,6 +37,8 @@ pub const PREFETCHED: u32 = 32;
 
 /// The word of a scalar's cell that says whether it has a value. The value comes before it.
 pub const PRESENCE: u32 = MOST_WORDS as u32;
+/// The words of a cell.
+pub const CELL_WORDS: u64 = MOST_WORDS as u64 + 1;
 
 /// What a kernel writes to the fault word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,8 +62,8 @@ pub enum Fault {
 pub struct Length {
     /// The items that there are.
     pub most: u64,
-    /// How many of them to take; empty for all.
-    pub count: Global<u64>,
+    /// The cell that says how many of them to take; empty for all.
+    pub count: Global<u32>,
     /// The fault word.
     pub fault: Global<u32>,
 }
@@ -78,11 +80,17 @@ impl Length {
         if self.count.is_empty() {
             return self.most;
         }
-        let count = self.count.get(0u32);
-        if count > self.most && block() == 0 && thread() == 0 {
-            self.fault.set(0u32, Fault::Count as u32);
+        let (len, fault) = Self::take(self.most, self.count.cast().get(0u32), self.count.get(PRESENCE));
+        if let Some(fault) = fault.filter(|_| block() == 0 && thread() == 0) {
+            self.fault.set(0u32, fault as u32);
         }
-        count.min(self.most)
+        len
+    }
+
+    /// How many of `most` items a cell with this count and presence takes, and what is wrong with it.
+    #[inline(always)]
+    pub fn take(most: u64, count: u64, presence: u32) -> (u64, Option<Fault>) {
+        (count.min(most), if presence == 0 { Some(Fault::Empty) } else { (count > most).then_some(Fault::Count) })
     }
 }
 
@@ -154,7 +162,7 @@ impl Args {
     fn prefetch(&self, tile: u32, len: u64) {
         let offset = thread() * PREFETCHED;
         let index = u64::from(block()) * u64::from(tile) + self.lookahead + u64::from(offset);
-        if offset < tile && index + u64::from(PREFETCHED) <= len && self.lookahead != 0 {
+        if offset < tile && index + u64::from(PREFETCHED) <= len {
             self.program.hole::<PREFETCH, 0, 0, 0>((index, 0), [], []);
         }
     }

@@ -16,11 +16,11 @@ pub fn scan<const W: usize, const ITEMS: usize>(args: Args) {
     if left == 0 {
         return;
     }
-    args.prefetch(WARPS * Stretch::<W, ITEMS>::LEN, len);
     let stretch = Stretch::<W, ITEMS>::new(u64::from(block() * WARPS + warp()), len);
     let lanes = Scanned::new(stretch.load_and_fold(&args), stretch.lanes(), combine);
     let live_warps = (left.min(stretch_len * u64::from(WARPS)) as u32).div_ceil(stretch_len as u32);
     let warps = Scanned::of_warps(lanes.total().item, live_warps, combine);
+    args.prefetch(WARPS * Stretch::<W, ITEMS>::LEN, len);
     if warp() == 0 {
         let initial = args.initial();
         let earlier = args.chain.before(initial.then(warps.total(), combine).item, true, combine);

@@ -25,7 +25,6 @@ pub fn select<const W: usize, const ITEMS: usize>(args: Args) {
     if start >= len && block() != 0 {
         return;
     }
-    args.prefetch(WARPS * Stretch::<W, ITEMS>::LEN, len);
     let stretch = Stretch::<W, ITEMS>::new(u64::from(block() * WARPS + warp()), len);
     let mut kept = 0;
     stretch.load(
@@ -41,6 +40,7 @@ pub fn select<const W: usize, const ITEMS: usize>(args: Args) {
     );
 
     let warps = Scanned::of_warps([kept, 0], WARPS, add);
+    args.prefetch(WARPS * Stretch::<W, ITEMS>::LEN, len);
     if warp() == 0 {
         let initial = Partial::some(args.initial().item);
         let own = initial.then(warps.total(), add);

@@ -64,7 +64,8 @@ pub trait Ordered: Named + PartialOrd {
     /// Whether it displaces an `earlier` item as the greatest, or else the least. A NaN is both.
     #[inline(always)]
     fn displaces<const GREATEST: bool>(self, earlier: Self) -> bool {
-        (if GREATEST { self > earlier } else { self < earlier }) | (self.is_nan() & !earlier.is_nan())
+        let yields = if GREATEST { self <= earlier } else { self >= earlier };
+        !yields & !earlier.is_nan()
     }
 }
 

@@ -89,30 +89,25 @@ impl Gpu {
         Ok(address)
     }
 
-    /// A chain of `len` words for the next launch, which must come before the scratch is dropped.
-    pub fn chain(&self, len: u64) -> Result<(Chain, Option<Scratch>)> {
-        if len == 0 {
-            return Ok((Chain { words: Global::EMPTY, epoch: 1, pause: 0 }, None));
-        }
-        // A graph replays the same epoch, so it clears words of its own each time.
-        let is_captured = self.recording.is_some()
-            || self.device.stream().cuda().map_or(Ok(false), |stream| stream.is_capturing())?;
+    /// A chain of `len` words for the next launch, and what keeps them until that is queued.
+    pub fn chain(&self, len: u64) -> Result<(Chain, impl Sized + use<>)> {
         let bytes = 8 * len as usize;
-        let scratch = is_captured.then(|| self.scratch(bytes)).transpose()?;
-        let (address, epoch) = match &scratch {
+        let (mut scratch, mut kept, mut epoch) = (None, None, 1);
+        if len == 0 {
+        } else if self.recording.is_some()
+            || self.device.stream().cuda().map_or(Ok(false), |stream| stream.is_capturing())?
+        {
+            // A graph replays the same epoch, so it clears words of its own each time.
+            let address = scratch.insert(self.scratch(bytes)?).address();
             // SAFETY: the scratch is this call's.
-            Some(scratch) => unsafe { self.fill(scratch.address(), 0, bytes) }.map(|()| (scratch.address(), 1))?,
-            None => self.pool.signals.chain(bytes)?,
-        };
-        // SAFETY: the words are freed only in the stream's order.
-        Ok((
-            Chain {
-                words: unsafe { Global::new(address, len) },
-                epoch,
-                pause: self.tuning("pause").unwrap_or(100) as u32,
-            },
-            scratch,
-        ))
+            unsafe { self.fill(address, 0, bytes) }?;
+        } else {
+            (kept, epoch) = self.pool.signals.chain(bytes).map(|(words, epoch)| (Some(words), epoch))?;
+        }
+        let address = scratch.as_ref().map(Scratch::address).or(kept.as_ref().map(|words| words.address));
+        // SAFETY: once the caller lets go of the words, they are freed only in the stream's order.
+        let words = address.map_or(Global::EMPTY, |address| unsafe { Global::new(address, len) });
+        Ok((Chain { words, epoch }, (scratch, kept)))
     }
 
     /// Loads a kernel ahead of its launch, which then cannot fail for want of memory.

@@ -16,7 +16,7 @@ pub(super) struct Signals {
     /// In pinned memory, so that looking at it costs the host nothing.
     fault: Mutex<Option<Arc<Allocation>>>,
     /// The words of a [`Chain`](lanewise_kernels::fused::Chain), and the last epoch written to them.
-    chain: Mutex<Option<(Allocation, u32)>>,
+    chain: Mutex<Option<(Arc<Allocation>, u32)>>,
 }
 
 /// The error that a fault word stands for, if any.
@@ -25,7 +25,7 @@ pub(crate) fn fault_error(word: u32) -> Result<()> {
         (Fault::Panic, "an operator panicked"),
         (Fault::Index, "an index is out of range"),
         (Fault::Room, "an output is too short for the results"),
-        (Fault::Count, "a count is more than the items or the room that it applies to"),
+        (Fault::Count, "a count is more than the items or the room that it applies to, or a length is negative"),
         (Fault::Empty, "a scalar with no value was used"),
     ];
     faults.into_iter().find(|&(fault, _)| fault as u32 == word).map_or(Ok(()), |(_, what)| Err(Error::Fault { what }))
@@ -58,19 +58,19 @@ impl Signals {
         fault_error(word.map_or(0, |word| word.swap(0, Ordering::Relaxed)))
     }
 
-    /// The address of `bytes`, and an epoch that none of them holds, for the next launch on the stream.
-    pub fn chain(&self, bytes: usize) -> Result<(u64, u32)> {
+    /// At least `bytes`, and an epoch that none of them holds, for the next launch on the stream.
+    pub fn chain(&self, bytes: usize) -> Result<(Arc<Allocation>, u32)> {
         let mut chain = lock(&self.chain);
         chain.take_if(|(words, epoch)| words.bytes < bytes || *epoch == u32::MAX);
         if chain.is_none() {
             let words = Allocation::new(&self.stream, bytes.next_power_of_two(), Memory::Device)?;
             // SAFETY: the memory is new.
             unsafe { self.stream.fill(words.address, 0, words.bytes) }?;
-            *chain = Some((words, 0));
+            *chain = Some((Arc::new(words), 0));
         }
         let (words, epoch) = chain.as_mut().expect("it was just made");
         *epoch += 1;
-        Ok((words.address, *epoch))
+        Ok((words.clone(), *epoch))
     }
 
     pub fn release_chain(&self) {

@@ -17,6 +17,10 @@ impl<T: Pod + Send + Sync> Item for T {}
 ///
 /// # Safety
 /// The PTX does what `call` does, and touches no memory but the operator's tables.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an operator on these inputs",
+    note = "use `lanewise::ops` or a function marked `#[op]`"
+)]
 pub unsafe trait Function<Inputs>: Part {
     /// What it returns.
     type Output: Item;
@@ -56,6 +60,10 @@ impl<'a, Inputs, O: Op<'a, Inputs, Output = Bool>> Predicate<'a, Inputs> for O {
 
 /// # Safety
 /// The operator names no argument, so it is whole without bindings.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an operator on these inputs",
+    note = "use `lanewise::ops` or a function marked `#[op]`"
+)]
 pub unsafe trait FreeOfTables {}
 
 impl<'a, Inputs, F: Function<Inputs> + FreeOfTables> Op<'a, Inputs> for F {

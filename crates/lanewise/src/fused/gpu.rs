@@ -6,7 +6,7 @@ use std::mem::offset_of;
 use bytemuck::Pod;
 use lanewise_kernels::fused::instances::WIDTHS;
 use lanewise_kernels::fused::{
-    Args, COMBINE, Chain, INITIAL, LOAD, Length, NEIGHBOURS, PREFETCH, PREFETCHED, PRESENCE, STORE,
+    Args, CELL_WORDS, COMBINE, Chain, INITIAL, LOAD, Length, NEIGHBOURS, PREFETCH, PREFETCHED, STORE,
 };
 use lanewise_simt::Global;
 use lanewise_simt::holes::{MOST_WORDS, Program};
@@ -25,8 +25,8 @@ use crate::{Bool, Error, Result};
 
 /// More blocks than fit at once even out the multiprocessors that get less of the memory's bandwidth.
 const REDUCE_WAVES: u64 = 24;
-/// Enough to cover the memory's latency, and a small part of the cache.
-const LOOKAHEAD_WORDS: u64 = 3 << 17;
+/// Of the blocks that fit at once. Further ahead, a tile leaves the cache before it is read.
+const LOOKAHEAD_PERCENT: u64 = 45;
 
 #[derive(Clone, Copy)]
 pub(super) enum Kind {
@@ -100,25 +100,27 @@ where
             Kind::Select => (width.select, 2),
         };
         let tiles = items.len.div_ceil(kernel.tile.into());
+        let resident = u64::from(kernel.resident * gpu.limits().multiprocessors);
         let blocks = match kind {
-            Kind::Each | Kind::Scan { .. } => tiles,
+            // Even with no items, a count must be checked.
+            Kind::Each | Kind::Scan { .. } => tiles.max(items.count.is_some().into()),
             Kind::Select => tiles.max(1),
             Kind::Reduce | Kind::ReduceLoosely => {
-                let resident = u64::from(kernel.resident * gpu.limits().multiprocessors);
                 tiles.clamp(1, gpu.tuning("waves").unwrap_or(REDUCE_WAVES) * resident)
             }
         };
-        if blocks >= 1 << 30 {
+        // The kernels number their warps in 32 bits.
+        if blocks >= 1 << 28 {
             return Err(Error::Argument { argument: "items", reason: "they are too many for one launch" });
         }
 
         let fault = gpu.fault_word()?;
         let chain_len = if chained_words == 0 { 0 } else { Chain::words(blocks, chained_words) };
-        let (chain, _scratch) = gpu.chain(chain_len)?;
+        let (chain, _words) = gpu.chain(chain_len)?;
         // SAFETY: the cells are arguments of the call and the fault word is the device's, so all outlive the launch. The
         // holes get the indices and values that the parts require, and the PTX depends on nothing but their types.
         unsafe {
-            let count = items.count.map_or(Global::EMPTY, |count| Global::new(count.address, 1));
+            let count = items.count.map_or(Global::EMPTY, |count| Global::new(count.address, CELL_WORDS));
             let len = Length { most: items.len, count, fault: Global::new(fault, 1) };
             let start = initial.unwrap_or(Start::value(I::zeroed()));
             let pass = Self { fault, len, reader: items.reader, keep, function, initial: start, writer };
@@ -126,8 +128,9 @@ where
                 program: Program::new(pass, Self::run_hole),
                 len,
                 chain,
-                cell: cell.map_or(Global::EMPTY, |cell| Global::new(cell, u64::from(PRESENCE) + 1)),
-                lookahead: gpu.tuning("lookahead").unwrap_or(LOOKAHEAD_WORDS) / width.words.next_power_of_two() as u64,
+                cell: cell.map_or(Global::EMPTY, |cell| Global::new(cell, CELL_WORDS)),
+                lookahead: resident * gpu.tuning("lookahead").unwrap_or(LOOKAHEAD_PERCENT) / 100
+                    * u64::from(kernel.tile),
                 has_initial: initial.is_some().into(),
                 is_exclusive: matches!(kind, Kind::Scan { is_exclusive: true }).into(),
             };

@@ -222,6 +222,13 @@ impl Ptx {
         put!(self, "st.global.b32 [{word}], {};", fault as u32);
     }
 
+    /// Refuses an operator that was compiled for types of another layout than the host's.
+    pub fn check_layout(&mut self, module: &str, name: &str, layout: u32) {
+        if find(module, name).is_some_and(|(_, body)| !body.contains(&format!("mov.u32 %hole, {layout};"))) {
+            self.problem = Some(format!("the types of {name} differ between the host and the GPU"));
+        }
+    }
+
     /// Pastes the operator `name` of `module`, which gives a `T`. If it panics, it gives zeros and sets the fault word.
     pub fn paste<T>(&mut self, module: &str, name: &str, inputs: Words) -> Words {
         let outputs: Words = (0..size_of::<T>().div_ceil(4)).map(|word| format!("%out{word}")).collect();

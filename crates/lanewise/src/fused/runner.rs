@@ -2,8 +2,8 @@
 
 use std::sync::atomic::AtomicU32;
 
-use lanewise_cpu::passes::{self as cpu, Combiner};
-use lanewise_kernels::fused::{Fault, PRESENCE};
+use lanewise_cpu::passes::{self as cpu, Combiner, inlined};
+use lanewise_kernels::fused::{Fault, Length, PRESENCE};
 use lanewise_kernels::operators::number::Ordered;
 
 use super::function::Item;
@@ -52,10 +52,12 @@ impl Device {
 /// Runs `$body` with `$combiner` as the CPU's form of `$function`.
 macro_rules! with_combiner {
     ($function:ident: $F:ty, $combiner:ident => $body:expr) => {{
-        // SAFETY: the function has been placed.
         let combine = inlined(
             #[inline(always)]
-            move |a, b| unsafe { $function.call((a, b)) },
+            move |a, b| {
+                // SAFETY: the function has been placed.
+                unsafe { $function.call((a, b)) }
+            },
         );
         if const { <$F>::COMMUTES } {
             let $combiner = Combiner::<_, true>(combine);
@@ -67,21 +69,25 @@ macro_rules! with_combiner {
     }};
 }
 
-/// Stable Rust allows an attribute on a closure only where it is an argument.
-fn inlined<F>(closure: F) -> F {
-    closure
-}
-
 impl<R> Extent<R> {
     fn on_host<'a>(&self, fault: &'a AtomicU32) -> Host<'a> {
-        let memory = Host { fault, items: self.len };
         // SAFETY: the cell has been placed.
-        let count = self.count.map_or(self.len, |cell| unsafe { memory.read(cell.address, 0) });
-        if count > self.len {
-            memory.fault(Fault::Count);
-        }
-        Host { fault, items: count.min(self.len) }
+        let (items, wrong) =
+            self.count.map_or((self.len, None), |cell| unsafe { take_on_host(self.len, cell.address) });
+        let memory = Host { fault, items };
+        wrong.into_iter().for_each(|wrong| memory.fault(wrong));
+        memory
     }
+}
+
+/// [`Length::take`] on the CPU.
+///
+/// # Safety
+/// `cell` is the address of a scalar's cell in host memory.
+pub(crate) unsafe fn take_on_host(most: u64, cell: u64) -> (u64, Option<Fault>) {
+    let words = std::ptr::with_exposed_provenance::<u32>(cell as usize);
+    // SAFETY: the caller's promise.
+    unsafe { Length::take(most, words.cast::<u64>().read(), words.add(PRESENCE as usize).read()) }
 }
 
 fn load<T>(reader: impl Reader<Row = (T,)>, memory: Host<'_>) -> impl cpu::Load<T> {

@@ -40,6 +40,8 @@ pub struct Lazy<'a, R> {
     pub(crate) bindings: Bindings<'a>,
 }
 
+type Widened<R> = Map<R, Cast<u64>>;
+
 /// The numbers `0..len`, as `u64`s.
 pub fn counting(len: usize) -> Lazy<'static, Counting> {
     Lazy { extent: Extent::new(Counting, len as u64), bindings: Bindings::default() }
@@ -71,7 +73,7 @@ pub trait Source<'a, Row>: Sized {
         Row: Append<T>,
     {
         let Lazy { mut extent, mut bindings } = self.lazy();
-        let other = bindings.beside("", other, &mut extent);
+        let other = bindings.beside("zip", other, &mut extent);
         Lazy { extent: extent.through(|reader| Zip(reader, other)), bindings }
     }
 
@@ -92,7 +94,7 @@ pub trait Source<'a, Row>: Sized {
     }
 
     /// The row at each of `indices`. An index out of range is a fault.
-    fn gather<I, S>(self, indices: S) -> Lazy<'a, Gathered<Self::Reader, Map<S::Reader, Cast<u64>>>>
+    fn gather<I, S>(self, indices: S) -> Lazy<'a, Gathered<Self::Reader, Widened<S::Reader>>>
     where
         I: crate::Index + Named + number::Cast<u64>,
         S: Source<'a, (I,)>,

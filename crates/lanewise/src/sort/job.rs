@@ -41,7 +41,7 @@ pub(crate) enum Output {
 #[derive(Clone, Debug)]
 pub(crate) struct Job<'a> {
     pub len: usize,
-    /// The address of a `u64` that says how many of those to sort.
+    /// The address of a scalar's cell that says how many of those to sort.
     pub count: Option<u64>,
     /// The numbers that keys are compared by, most significant first.
     pub fields: &'a [Field],

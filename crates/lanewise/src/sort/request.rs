@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use lanewise_kernels::fused::Fault;
 use lanewise_kernels::order::Encoding;
 
 use super::job::{Column, Job, Output};
 use super::key::KeyType;
 use super::{Index, cpu, gpu};
 use crate::device::{Engine, Operand, fault_error};
+use crate::fused::runner::take_on_host;
 use crate::{Device, Error, Result, Scalar};
 
 /// Where the keys, or the values, come from and go.
@@ -166,8 +166,8 @@ unsafe fn run(engine: Engine<'_>, mut job: Job<'_>) -> Result<()> {
             Engine::Cpu(scratch) => scratch,
         };
         if let Some(count) = job.count.take() {
-            let count = std::ptr::with_exposed_provenance::<u64>(count as usize).read();
-            fault_error(if count > job.len as u64 { Fault::Count as u32 } else { 0 })?;
+            let (count, fault) = take_on_host(job.len as u64, count);
+            fault_error(fault.map_or(0, |fault| fault as u32))?;
             job.len = count as usize;
         }
         if job.len == 0 { Ok(()) } else { cpu::sort(&job, scratch) }

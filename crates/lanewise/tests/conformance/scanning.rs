@@ -4,7 +4,7 @@ use lanewise::samples::{Shape, vector};
 use lanewise::{Combiner, Device, Item, constant, f16, ops};
 
 use crate::devices::{self, sized};
-use crate::operators::{compose, compose_widest, max_of_digits, plus, splice, splice_wide};
+use crate::operators::{Affine, compose, compose_widest, max_of_digits, plus, splice, splice_wide};
 use crate::reducing::{maps, random, widest_maps};
 use crate::sort_check::Guarded;
 
@@ -140,14 +140,14 @@ fn scans_and_totals_start_afresh_with_each_key() {
     for (device, len) in devices::with_lengths().into_iter().chain(wide) {
         let (what, keys, values) = (format!("{device}, {len}"), keys_in_runs(len, len as u64), maps(len));
         let runs = runs(&keys);
-        let by_run = |scan: &dyn Fn(&[[u32; 2]]) -> Vec<[u32; 2]>| {
+        let by_run = |scan: fn(&[Affine]) -> Vec<Affine>| {
             runs.iter().flat_map(|run| scan(&values[run.clone()])).collect::<Vec<_>>()
         };
-        let (through, mut out) = (by_run(&|run| inclusive(run, None, compose::apply)), Guarded::room(&device, len, 1));
+        let (through, mut out) = (by_run(|run| inclusive(run, None, compose::apply)), Guarded::room(&device, len, 1));
         device.scan_by_key(&keys, &values, compose, &mut out.view_mut()).unwrap();
         out.check(Some(&through), &what);
         device.exclusive_scan_by_key(&keys, &values, compose, [3, 1], &mut out.view_mut()).unwrap();
-        out.check(Some(&by_run(&|run| exclusive(run, [3, 1], compose::apply))), &what);
+        out.check(Some(&by_run(|run| exclusive(run, [3, 1], compose::apply))), &what);
 
         let (mut firsts, mut totals) = (Guarded::room(&device, len, 1), Guarded::room(&device, runs.len(), 1));
         let count =

@@ -108,6 +108,8 @@ fn bad_data_is_a_fault_that_leaves_the_device_usable() {
         let (four, nothing) = (device.sum(&[4u8]).unwrap(), device.min(&items.slice(..0)).unwrap());
         check(device.write(items.take(&four), discard()), "count");
         check(device.sorter().take(&four).sort(&mut device.zeroed::<u8>(3).unwrap()), "count");
+        check(device.write(items.slice(..0).take(&four), discard()), "count");
+        check(device.sum(items.take(&device.argmin(&items.slice(..0)).unwrap())).map(drop), "no value");
         check(device.reduce_from(&items, ops::Add, &nothing).map(drop), "no value");
     }
 }
@@ -125,6 +127,22 @@ fn an_operator_that_panics_leaves_the_device_usable() {
         }
         assert_eq!(device.sum(&[1u8, 2]).unwrap().get(), Ok(3));
     }
+}
+
+#[test]
+fn a_scan_is_whole_while_another_panic_unwinds() {
+    struct ScanOnDrop<'a>(&'a mut [u32]);
+    impl Drop for ScanOnDrop<'_> {
+        fn drop(&mut self) {
+            lanewise::Device::cpu().scan_in_place(self.0, ops::Add).unwrap();
+        }
+    }
+    let mut items = vec![1; 40_000];
+    let outcome = catch_unwind(AssertUnwindSafe(|| {
+        let _scan = ScanOnDrop(&mut items);
+        panic!("unrelated");
+    }));
+    assert!(outcome.is_err() && items.into_iter().eq(1..=40_000));
 }
 
 #[test]

@@ -36,9 +36,6 @@ pub(crate) fn sqrt_f64(x: f64) -> f64 {
 pub(crate) use core::convert::{identity as settled, identity as settled_u64};
 
 #[inline(always)]
-pub(crate) fn pause(_: u32) {}
-
-#[inline(always)]
 pub(crate) fn opaque(x: u32) -> u32 {
     x
 }

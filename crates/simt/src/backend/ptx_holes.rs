@@ -54,3 +54,10 @@ pub(crate) fn set_len(len: u64) {
     // SAFETY: a move between registers.
     unsafe { asm!("mov.b64 %len, {};", in(reg64) len, options(nomem, nostack)) }
 }
+
+/// Leaves a number in an operator's text, for the linker to check.
+#[inline(always)]
+pub fn note_layout<const LAYOUT: u32>() {
+    // SAFETY: a move to a register that only marks places.
+    unsafe { asm!("mov.u32 %hole, {};", const LAYOUT, options(nomem, nostack)) }
+}

@@ -217,9 +217,3 @@ pub(crate) fn settled_u64(mut address: u64) -> u64 {
     unsafe { asm!("// {}", inout(reg64) address, options(pure, nomem, nostack)) };
     address
 }
-
-#[inline(always)]
-pub(crate) fn pause(nanoseconds: u32) {
-    // SAFETY: it only takes time.
-    unsafe { asm!("nanosleep.u32 {};", in(reg32) nanoseconds, options(nostack)) }
-}

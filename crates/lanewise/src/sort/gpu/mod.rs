@@ -7,7 +7,7 @@ mod packed;
 mod passes;
 mod planner;
 
-use lanewise_kernels::fused::Length;
+use lanewise_kernels::fused::{CELL_WORDS, Length};
 use lanewise_simt::Global;
 use planner::Planner;
 
@@ -39,7 +39,7 @@ pub(super) unsafe fn sort(job: &Job, gpu: &Gpu) -> Result<()> {
     unsafe {
         let mut len = Length::all(job.len as u64);
         if let Some(count) = job.count {
-            (len.count, len.fault) = (Global::new(count, 1), Global::new(gpu.fault_word()?, 1));
+            (len.count, len.fault) = (Global::new(count, CELL_WORDS), Global::new(gpu.fault_word()?, 1));
         }
         Planner::run(gpu, len, |planner| indirect::sort(planner, job))
     }
