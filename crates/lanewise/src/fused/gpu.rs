@@ -26,7 +26,7 @@ use crate::{Bool, Error, Result};
 /// More blocks than fit at once even out the multiprocessors that get less of the memory's bandwidth.
 const REDUCE_WAVES: u64 = 24;
 /// Of the blocks that fit at once. Further ahead, a tile leaves the cache before it is read.
-const LOOKAHEAD_PERCENT: u64 = 45;
+const LOOKAHEAD_PERCENT: u64 = 38;
 
 #[derive(Clone, Copy)]
 pub(super) enum Kind {

@@ -21,10 +21,11 @@ impl<W: Word, const STABLE: bool, const THREADS: u32, const ITEMS: usize, const 
         range: Option<(W, W)>,
     ) -> (Staged<W, STABLE>, bool) {
         let (own, mut items) = (thread(), [W::ZERO; N]);
+        let is_live = |i: usize| i < SURE || (i < ITEMS && own + i as u32 * THREADS < len);
         macro_rules! each_item {
             ($i:ident, $body:block) => {
                 unroll!($i < N, {
-                    if $i < SURE || ($i < ITEMS && own + $i as u32 * THREADS < len) {
+                    if is_live($i) {
                         $body
                     }
                 })
@@ -55,7 +56,17 @@ impl<W: Word, const STABLE: bool, const THREADS: u32, const ITEMS: usize, const 
         });
         sync_block();
         let is_crowded = sync_block_any(scan_counts::<THREADS, QUADS>(slots(), 0) >= mend::CROWD);
-        each_item!(i, { tags[i] = slots().fetch_add(tags[i], 1) });
+        if STABLE && is_crowded {
+            // Taking turns leaves the copies of a key nearly in the order of their origins.
+            unroll!(i < N, {
+                if is_live(i) {
+                    tags[i] = slots().fetch_add(tags[i], 1);
+                }
+                sync_block();
+            });
+        } else {
+            each_item!(i, { tags[i] = slots().fetch_add(tags[i], 1) });
+        }
         // The proxies lie over the bins.
         sync_block();
         each_item!(i, { slots().set(tags[i], proxies[i]) });

@@ -12,6 +12,8 @@ use crate::word::Word;
 pub const RUN: usize = 20;
 /// Every bin must hold fewer items than this power of two, and so less than a run.
 pub const CROWD: u32 = 16;
+/// Enough for a key that has about 150 copies in a bucket of the usual length.
+const TIDYING_ROUNDS: u32 = 24;
 /// The proxies that a warp keeps.
 pub const WINDOW: u32 = 30 * RUN as u32;
 
@@ -31,10 +33,7 @@ pub fn mend<W: Word, const STABLE: bool>(staged: Staged<W, STABLE>, len: u32) {
     let has_items = slot < len && window < len;
     let mut run = [if thread() == 0 { 0 } else { u32::MAX }; RUN];
     if has_items {
-        unroll!(i < RUN / 4, {
-            let four: [u32; 4] = slots().skip(slot).cast().get(i as u32);
-            unroll!(j < 4, { run[4 * i + j] = four[j] });
-        });
+        run = load(slot);
     }
     sync_block();
     let mut ties = 0;
@@ -45,9 +44,7 @@ pub fn mend<W: Word, const STABLE: bool>(staged: Staged<W, STABLE>, len: u32) {
         }
         let is_kept = has_items && (1..31).contains(&lane());
         if is_kept {
-            unroll!(i < RUN / 4, {
-                slots().skip(slot).cast().set(i as u32, [run[4 * i], run[4 * i + 1], run[4 * i + 2], run[4 * i + 3]]);
-            });
+            store(slot, run);
         }
         if !staged.is_exact() {
             ties = find_ties(run, staged.origin_mask, if has_items { len - slot - 1 } else { 0 });
@@ -59,6 +56,42 @@ pub fn mend<W: Word, const STABLE: bool>(staged: Staged<W, STABLE>, len: u32) {
         break_ties(staged, slot, ties);
         sync_block();
     }
+}
+
+/// Puts nearly sorted proxies in order within each warp's own, which spares a merge sort most of its work on repeated
+/// keys. Ends with a barrier.
+#[inline(always)]
+pub fn tidy(len: u32) {
+    let slot = thread() * RUN as u32;
+    if warp() * 32 * (RUN as u32) < len {
+        let mut run = if slot < len { load(slot) } else { [u32::MAX; RUN] };
+        let mut tries = 1;
+        while !transpose_twice(&mut run) && tries < TIDYING_ROUNDS / 4 {
+            keep_rolled();
+            tries += 1;
+        }
+        if slot < len {
+            store(slot, run);
+        }
+    }
+    sync_block();
+}
+
+#[inline(always)]
+fn load(slot: u32) -> [u32; RUN] {
+    let mut run = [0; RUN];
+    unroll!(i < RUN / 4, {
+        let four: [u32; 4] = slots().skip(slot).cast().get(i as u32);
+        unroll!(j < 4, { run[4 * i + j] = four[j] });
+    });
+    run
+}
+
+#[inline(always)]
+fn store(slot: u32, run: [u32; RUN]) {
+    unroll!(i < RUN / 4, {
+        slots().skip(slot).cast().set(i as u32, [run[4 * i], run[4 * i + 1], run[4 * i + 2], run[4 * i + 3]])
+    });
 }
 
 /// An even round and an odd one.

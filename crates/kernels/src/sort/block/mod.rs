@@ -106,6 +106,9 @@ impl<W: Word, const STABLE: bool, const THREADS: u32, const ITEMS: usize, const 
         mend::pad(len);
         sync_block();
         if is_crowded {
+            if STABLE {
+                mend::tidy(len);
+            }
             merge::merge_sort::<W, STABLE, THREADS>(staged, len);
         } else {
             mend::mend(staged, len);
