@@ -36,7 +36,7 @@ pub struct Ptx {
     text: String,
     names: usize,
     /// The register of each load's index, its argument's place in the kernel's, and the size of its item.
-    pub(super) loads: Vec<(String, usize, usize)>,
+    loads: Vec<(String, usize, usize)>,
     /// The registers that hold `%index` plus an offset, each with the register of that offset.
     offsets: HashMap<String, String>,
     /// What a [`Reused`](super::readers::Reused) reader has given in this hole, by index.
@@ -243,7 +243,7 @@ impl Ptx {
             });
             return outputs;
         };
-        self.tables.extend(tables);
+        self.tables.insert(tables);
         for (number, word) in inputs.iter().enumerate() {
             put!(self, "mov.b32 %in{number}, {word};");
         }
@@ -269,7 +269,7 @@ impl Ptx {
 }
 
 /// An operator's tables, and the lines between its braces.
-fn find<'a>(module: &'a str, name: &str) -> Option<(Vec<String>, &'a str)> {
+fn find<'a>(module: &'a str, name: &str) -> Option<(String, &'a str)> {
     let (before, after) = module.split_once(&format!(".entry {name}("))?;
     let own_table = format!(" {name}_table");
     let tables = before.lines().rev().skip(1).take_while(|line| line.contains(&own_table));
@@ -277,7 +277,7 @@ fn find<'a>(module: &'a str, name: &str) -> Option<(Vec<String>, &'a str)> {
     let entry = after.split(".entry ").next()?;
     let end = entry.rfind("\n}\n")?;
     // One string, since a table may point to those before it.
-    Some((vec![tables.into_iter().rev().collect()], entry.get(entry.find("{\n")? + 2..end)?))
+    Some((tables.into_iter().rev().collect(), entry.get(entry.find("{\n")? + 2..end)?))
 }
 
 /// One access to an item in memory, as wide as its alignment allows.

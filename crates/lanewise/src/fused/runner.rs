@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicU32;
 
 use lanewise_cpu::passes::{self as cpu, Combiner, inlined};
-use lanewise_kernels::fused::{Fault, Length, PRESENCE};
+use lanewise_kernels::fused::{CELL_WORDS, Fault, Length, PRESENCE};
 use lanewise_kernels::operators::number::Ordered;
 
 use super::function::Item;
@@ -135,7 +135,7 @@ impl Runner<'_> {
                 match with_combiner!(function: F, combiner => combiner.reduce(memory.items as usize, load, initial)) {
                     Some(total) => store(out, memory)(0, total),
                     // SAFETY: the cell has been placed, and has that many words.
-                    None => unsafe { memory.write(cell.address, 0, [0u32; PRESENCE as usize + 1]) },
+                    None => unsafe { memory.write(cell.address, 0, [0u32; CELL_WORDS as usize]) },
                 }
                 Ok(())
             }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use lanewise_kernels::fused::{Fault, PRESENCE};
+use lanewise_kernels::fused::{CELL_WORDS, Fault, PRESENCE};
 
 use super::bindings::part;
 use super::function::Item;
@@ -24,7 +24,7 @@ impl<T: Item> Scalar<T> {
     /// The call that is given it must write it.
     pub(crate) fn unwritten(device: &Device) -> Result<Self> {
         const { assert!(size_of::<T>() <= 4 * PRESENCE as usize, "a scalar may have at most 64 bytes") };
-        Ok(Self { cell: device.unwritten(PRESENCE as usize + 1, Memory::Device)?, item: PhantomData })
+        Ok(Self { cell: device.unwritten(CELL_WORDS as usize, Memory::Device)?, item: PhantomData })
     }
 
     /// Waits for the value. A reduction of no items with no initial value has none, which is [`Error::Empty`].
@@ -34,7 +34,7 @@ impl<T: Item> Scalar<T> {
 
     /// Waits for the value, if there is one.
     pub fn get_option(&self) -> Result<Option<T>> {
-        let mut words = [0; PRESENCE as usize + 1];
+        let mut words = [0; CELL_WORDS as usize];
         self.cell.device().copy(&self.cell, &mut words)?;
         let value = || bytemuck::pod_read_unaligned(&bytemuck::bytes_of(&words)[..size_of::<T>()]);
         Ok((words[PRESENCE as usize] != 0).then(value))

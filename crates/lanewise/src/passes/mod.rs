@@ -8,12 +8,23 @@ mod transform;
 
 use std::marker::PhantomData;
 
-use crate::ItemsMut;
 use crate::fused::Bindings;
 use crate::fused::function::Item;
 use crate::fused::readers::Stored;
 use crate::fused::sink::Room;
 use crate::fused::source::Extent;
+use crate::{ItemsMut, Sink, Source};
+
+/// The source and the output of a pass that writes one result for each item.
+fn ends<'a, T, S: Source<'a, (T,)>, O: Sink<'a, T>>(
+    bindings: &mut Bindings<'a>,
+    items: S,
+    out: O,
+) -> (Extent<S::Reader>, Room<O::Writer>) {
+    let items = bindings.source("items", items);
+    let out = bindings.output("out", out, items.len);
+    (items, out)
+}
 
 /// Items as both the source and the output of a pass that reads each only at its own index.
 fn in_place<'a, T: Item>(

@@ -2,7 +2,7 @@
 
 use lanewise_kernels::operators::number::{Cast, Number};
 
-use super::in_place;
+use super::{ends, in_place};
 use crate::fused::Bindings;
 use crate::fused::ops::{Add, cast};
 use crate::fused::readers::Reader;
@@ -103,14 +103,4 @@ impl Device {
             run.scan::<T, _, EXCLUSIVE>(items, function, initial, out)
         })
     }
-}
-
-fn ends<'a, T, S: Source<'a, (T,)>, O: Sink<'a, T>>(
-    bindings: &mut Bindings<'a>,
-    items: S,
-    out: O,
-) -> (Extent<S::Reader>, Room<O::Writer>) {
-    let items = bindings.source("items", items);
-    let out = bindings.output("out", out, items.len);
-    (items, out)
 }

@@ -2,7 +2,7 @@
 
 use lanewise_kernels::operators::number::{Cast, Number};
 
-use super::in_place;
+use super::{ends, in_place};
 use crate::fused::Bindings;
 use crate::fused::ops::{Term, cast};
 use crate::fused::readers::{Adjacent, Constant, Counting, Map, Reader};
@@ -13,9 +13,8 @@ impl Device {
     /// Writes the items of a source.
     pub fn write<'a, T: Item>(&self, items: impl Source<'a, (T,)>, out: impl Sink<'a, T>) -> Result<()> {
         let mut bindings = Bindings::default();
-        let items = bindings.source("items", items);
-        let out = bindings.output("out", out, items.len);
-        self.fuse(bindings, (items, out), |run, (items, out)| run.each(items, out))
+        let ends = ends(&mut bindings, items, out);
+        self.fuse(bindings, ends, |run, (items, out)| run.each(items, out))
     }
 
     /// Writes `op` of each row. [`Source::zip`] makes rows of up to four items.

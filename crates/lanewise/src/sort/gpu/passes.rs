@@ -189,7 +189,7 @@ impl<'a, W: SortWord> Passes<'a, W> {
         keeps_keys: bool,
     ) -> Result<()> {
         let (keys, values) = (self.keys, self.values);
-        let blocks = self.numbers.len.div_ceil(level.share);
+        let blocks = level.blocks.into();
         let args = LabelArgs {
             ordinals: self.numbers.ordinals(),
             keys: keys.view(planner, keys.at),
