@@ -2,10 +2,12 @@
 //!
 //! They have a crate of their own because they take long to compile and are slow unless fully optimised.
 
+mod interrupt;
 pub mod passes;
 mod pointer;
 pub mod sort;
 mod threads;
 mod vector;
 
+pub use interrupt::{checkpoint, interruptible};
 pub use vector::Level;

@@ -13,6 +13,8 @@ use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 use std::{hint, mem, process, ptr};
 
+use crate::checkpoint;
+
 /// How long a thread polls before it sleeps. The passes of a sort follow each other faster than a sleeper wakes.
 const PATIENCE: Duration = Duration::from_micros(100);
 
@@ -37,14 +39,31 @@ pub fn part(len: usize, parts: usize, index: usize) -> Range<usize> {
 pub fn for_each(threads: usize, tasks: usize, work: &(dyn Fn(usize, usize) + Sync)) {
     let threads = threads.min(tasks);
     if threads <= 1 {
-        return (0..tasks).for_each(|task| work(task, 0));
+        return (0..tasks).for_each(|task| {
+            work(task, 0);
+            checkpoint();
+        });
     }
     let next = AtomicUsize::new(0);
     Pool::of_this_process().run(threads - 1, &|worker| {
+        let _leaving = NoMoreTasks { next: &next, tasks };
         while let Some(task) = Some(next.fetch_add(1, Relaxed)).filter(|&task| task < tasks) {
             work(task, worker);
+            checkpoint();
         }
     });
+}
+
+/// Keeps the other workers from starting tasks once one has left, by a panic or an interruption too.
+struct NoMoreTasks<'a> {
+    next: &'a AtomicUsize,
+    tasks: usize,
+}
+
+impl Drop for NoMoreTasks<'_> {
+    fn drop(&mut self) {
+        self.next.store(self.tasks, Relaxed);
+    }
 }
 
 /// The results of `work(task)` for each task, computed on up to `threads` threads.

@@ -25,6 +25,9 @@ pub use fused::ops;
 pub use fused::scalar::{Initial, Scalar};
 pub use fused::sink::{Discard, Mapped, Sink, discard, mapped};
 pub use fused::source::{Lazy, Source, constant, counting};
+#[doc(hidden)]
+pub use lanewise_cpu::checkpoint;
+pub use lanewise_cpu::interruptible;
 pub use lanewise_kernels::operators::number::{Cast, Number, Ordered, Summand};
 #[doc(hidden)]
 pub use lanewise_op::__operator;
