@@ -6,6 +6,7 @@ mod builder;
 mod call;
 mod cuda;
 mod event;
+mod foreign;
 mod gpu;
 mod gpu_scratch;
 mod graph;

@@ -7,6 +7,7 @@ use std::time::Duration;
 use cudarc::driver::result;
 use cudarc::driver::sys::{self, CUevent, CUevent_flags, CUresult, CUstream};
 
+use super::context::RelaxedCapture;
 use super::{Context, Stream, check};
 use crate::Result;
 
@@ -53,19 +54,20 @@ impl Event {
 
     /// Makes later work on `stream`, which may be of any context, wait for this event.
     pub fn delay(&self, stream: &Stream) -> Result<()> {
-        let _current = stream.context().enter()?;
-        // SAFETY: both handles are alive.
-        unsafe { driver!(cuStreamWaitEvent(stream.raw(), self.raw, 0)) }
+        // SAFETY: the event is alive.
+        unsafe { stream.wait_for(self.raw) }
     }
 
     pub fn synchronize(&self) -> Result<()> {
         let _current = self.context.enter()?;
+        let _relaxed = RelaxedCapture::begin()?;
         // SAFETY: the event is alive.
         unsafe { driver!(cuEventSynchronize(self.raw)) }
     }
 
     pub fn is_done(&self) -> Result<bool> {
         let _current = self.context.enter()?;
+        let _relaxed = RelaxedCapture::begin()?;
         // SAFETY: the event is alive.
         match unsafe { sys::cuEventQuery(self.raw) } {
             CUresult::CUDA_ERROR_NOT_READY => Ok(false),

@@ -49,6 +49,14 @@ pub(super) fn count() -> Result<usize> {
     COUNT.get_or_init(start).clone().map_err(|reason| Error::Unavailable { device: "cuda".to_owned(), reason })
 }
 
+pub(super) fn ordinal_of(address: u64) -> Result<usize> {
+    count()?;
+    let (attribute, mut ordinal) = (sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 0i32);
+    // SAFETY: the driver has started, and writes this attribute as an int. It only looks the address up.
+    unsafe { driver!(cuPointerGetAttribute((&raw mut ordinal).cast(), attribute, address)) }?;
+    Ok(ordinal as usize)
+}
+
 fn start() -> Result<usize, String> {
     const NO_GPU: &str = "the NVIDIA driver is installed, but shows no GPU";
     if !is_driver_installed() {

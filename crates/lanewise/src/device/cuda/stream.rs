@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::{mem, ptr};
 
 use cudarc::driver::CudaStream;
-use cudarc::driver::sys::{self, CUcontext, CUresult, CUstream};
+use cudarc::driver::sys::{self, CUcontext, CUevent, CUresult, CUstream};
 
 use super::card::unavailable;
 use super::context::{Current, RelaxedCapture};
@@ -71,6 +71,14 @@ impl Stream {
         let _relaxed = RelaxedCapture::begin()?;
         // SAFETY: the stream is alive.
         unsafe { driver!(cuStreamSynchronize(self.raw)) }
+    }
+
+    /// # Safety
+    /// `event` is alive.
+    pub unsafe fn wait_for(&self, event: CUevent) -> Result<()> {
+        let _current = self.context.enter()?;
+        // SAFETY: both handles are alive.
+        unsafe { driver!(cuStreamWaitEvent(self.raw, event, 0)) }
     }
 
     /// Makes the context current and this stream wait for `owners`, which must be live streams of the context. When
