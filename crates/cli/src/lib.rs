@@ -9,8 +9,8 @@ mod output;
 mod progress;
 mod sort;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, Parser};
@@ -49,20 +49,23 @@ impl DeviceOption {
     }
 }
 
-fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+/// Runs the command and returns its exit status. The first argument is the program's name.
+///
+/// Help, the version and arguments that cannot be parsed end the process.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let outcome = match Command::parse_from(arguments) {
         Command::Sort(options) => sort::run(&options, None),
         Command::Argsort { options, index_dtype } => sort::run(&options, Some(index_dtype)),
         Command::Devices => list_devices(),
         Command::Bench(options) => bench::run(&options),
     };
-    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    let Err(error) = outcome else { return 0 };
     // A reader such as `head` that has seen enough needs no message.
     if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
         eprintln!("error: {error:#}");
     }
     let is_usage = matches!(error.downcast_ref(), Some(lanewise::Error::UnknownDevice { .. }));
-    ExitCode::from(if is_usage { 2 } else { 1 })
+    if is_usage { 2 } else { 1 }
 }
 
 fn list_devices() -> Result<()> {
