@@ -52,12 +52,19 @@ fn each_chunk(len: usize, work: impl Fn(usize, Range<usize>) + Copy + Sync) {
 
 fn map_chunks<T: Send>(len: usize, work: impl Fn(Range<usize>) -> T + Copy + Sync) -> Vec<T> {
     let level = Level::preferred();
-    threads::map(threads_for(len), len.div_ceil(CHUNK), |index| {
-        level.vectorise(
-            #[inline(always)]
-            move || work(chunk(index, len)),
-        )
-    })
+    let (threads, chunks) = (threads_for(len), len.div_ceil(CHUNK));
+    // A thread takes neighbouring chunks, since the memory's prefetcher is slow to start after each jump.
+    let tasks = chunks.min(16 * threads);
+    let results = threads::map(threads, tasks, |task| {
+        let one = |index| {
+            level.vectorise(
+                #[inline(always)]
+                move || work(chunk(index, len)),
+            )
+        };
+        threads::part(chunks, tasks, task).map(one).collect::<Vec<_>>()
+    });
+    results.into_iter().flatten().collect()
 }
 
 /// Stores each item.
@@ -212,6 +219,76 @@ impl<F, const COMMUTES: bool> Combiner<F, COMMUTES> {
             },
         );
     }
+
+    /// Stores the total of each run, many at a time, and returns how many there are. A flag marks each run's last item.
+    pub fn reduce_runs<T: Copy + Send + Sync>(
+        self,
+        len: usize,
+        load: impl Load<(T, bool)>,
+        store: impl Fn(usize, &[T]) + Copy + Sync,
+    ) -> usize
+    where
+        F: Fn(T, T) -> T + Copy + Sync,
+    {
+        let (relay, combine) = (&Relay::new((0, None)), self.0);
+        each_chunk(
+            len,
+            #[inline(always)]
+            move |index, Range { start, end }| {
+                let guard = relay.guard();
+                let (mut total, mut has_ended) = load(start);
+                let mut totals = Packer::new(end - start);
+                // SAFETY: there is one offer for each item.
+                unsafe {
+                    totals.offer(total, has_ended);
+                    for i in start + 1..end {
+                        let (item, is_end) = load(i);
+                        (total, has_ended) = (if has_ended { item } else { combine(total, item) }, is_end);
+                        totals.offer(total, is_end);
+                    }
+                }
+                let totals = totals.kept();
+                let handed = relay.pass(guard, index, |(first, open): (usize, Option<T>)| {
+                    let open = open.filter(|_| totals.is_empty()).into_iter().chain((!has_ended).then_some(total));
+                    (first + totals.len(), open.reduce(combine))
+                });
+                if let (Some((first, open)), Some(total)) = (handed, totals.first_mut()) {
+                    *total = open.map_or(*total, |open| combine(open, *total));
+                    store(first, totals);
+                }
+            },
+        );
+        lock(&relay.baton).0
+    }
+}
+
+/// Collects some of the items that it is offered, with no branch.
+struct Packer<T> {
+    room: Vec<T>,
+    count: usize,
+}
+
+impl<T: Copy> Packer<T> {
+    #[inline(always)]
+    fn new(offers: usize) -> Self {
+        Self { room: Vec::with_capacity(offers), count: 0 }
+    }
+
+    /// # Safety
+    /// It is called no more often than `new` was told.
+    #[inline(always)]
+    unsafe fn offer(&mut self, item: T, is_kept: bool) {
+        // SAFETY: fewer items have been kept than offered.
+        unsafe { self.room.as_mut_ptr().add(self.count).write(item) };
+        self.count += usize::from(is_kept);
+    }
+
+    #[inline(always)]
+    fn kept(&mut self) -> &mut [T] {
+        // SAFETY: that many were written.
+        unsafe { self.room.set_len(self.count) };
+        &mut self.room
+    }
 }
 
 /// Stores the items that are kept from place `first` on, a run at a time, and returns where they end.
@@ -227,18 +304,15 @@ pub fn select<T: Copy>(
         #[inline(always)]
         move |index, range| {
             let guard = relay.guard();
-            let (mut kept, mut count) = (Vec::<T>::with_capacity(range.len()), 0);
-            let room = kept.as_mut_ptr();
+            let mut packer = Packer::new(range.len());
             for i in range {
                 let (item, is_kept) = load(i);
-                // SAFETY: fewer items have been kept than seen. Writing them all saves a branch.
-                unsafe { room.add(count).write(item) };
-                count += usize::from(is_kept);
+                // SAFETY: there is one offer for each item.
+                unsafe { packer.offer(item, is_kept) };
             }
-            // SAFETY: that many were written.
-            unsafe { kept.set_len(count) };
-            if let Some(first) = relay.pass(guard, index, |first| first + count) {
-                store(first, &kept);
+            let kept = packer.kept();
+            if let Some(first) = relay.pass(guard, index, |first| first + kept.len()) {
+                store(first, kept);
             }
         },
     );

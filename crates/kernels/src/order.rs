@@ -79,6 +79,8 @@ pub struct Ranks<W> {
     pub infinity: W,
     /// The bits that are compared. They stay where they are in the word.
     pub mask: W,
+    /// The lowest bit of a float.
+    pub unit: W,
 }
 
 impl<W: Word> Ranks<W> {
@@ -89,7 +91,12 @@ impl<W: Word> Ranks<W> {
             Encoding::Float { fraction_bits } => negative & !W::low_bits(fraction_bits),
             Encoding::Unsigned | Encoding::Signed => W::MAX,
         };
-        Self { negative, flip, infinity, mask: W::low_bits(end) & !W::low_bits(begin) }
+        Self { negative, flip, infinity, mask: W::low_bits(end) & !W::low_bits(begin), unit: W::ONE }
+    }
+
+    /// For keys whose low `bits`, counted in the fraction, are an unsigned number that follows the float above them.
+    pub fn above(self, bits: u32) -> Self {
+        Self { negative: self.negative & !W::low_bits(bits), unit: W::ONE << bits, ..self }
     }
 
     /// The number that `key` is compared by.
@@ -97,9 +104,9 @@ impl<W: Word> Ranks<W> {
     pub fn rank(self, key: W) -> W {
         let magnitude = key & self.negative;
         let negated = key.spread_top_bit() & self.negative;
-        let past_negative_zero = if magnitude == W::ZERO { negated & W::ONE } else { W::ZERO };
+        let past_negative_zero = if magnitude == W::ZERO { negated & self.unit } else { W::ZERO };
         let folded = (key ^ negated).wrapping_add(past_negative_zero);
-        let folded = if magnitude > self.infinity { self.negative } else { folded };
+        let folded = if magnitude > self.infinity { (key | self.negative) & (W::MAX >> 1) } else { folded };
         (folded ^ self.flip) & self.mask
     }
 }

@@ -20,6 +20,9 @@ pub struct Chain {
 }
 
 impl Chain {
+    /// The blocks of a team, which hear from each other directly.
+    pub const TEAM: u32 = 32;
+
     /// The words that a launch needs for totals of `width` words.
     pub fn words(blocks: u64, width: usize) -> u64 {
         (blocks + blocks / 32 + blocks / 1024 + 2) * width as u64

@@ -5,8 +5,9 @@ use lanewise_simt::{Entry, Kernel, kernels};
 
 use super::each::each;
 use super::reduce::{reduce, reduce_loosely};
+use super::runs::reduce_runs;
 use super::scan::scan;
-use super::select::select;
+use super::select::{count, select};
 use super::stretch::shared_bytes;
 use super::{Args, THREADS};
 
@@ -14,8 +15,10 @@ use super::{Args, THREADS};
 #[derive(Clone, Copy)]
 pub struct Shaped {
     pub entry: Entry<Args>,
-    /// The items that a block takes at once.
-    pub tile: u32,
+    /// The most items that a thread takes at once.
+    pub items: u32,
+    /// The words of the total that each block publishes.
+    pub chained_words: usize,
     pub shared_bytes: u32,
     pub resident: u32,
 }
@@ -28,33 +31,42 @@ pub struct Width {
     pub reduce_loosely: Shaped,
     pub scan: Shaped,
     pub select: Shaped,
+    pub count: Shaped,
+    pub partition: Shaped,
+    pub reduce_runs: Shaped,
 }
 
 macro_rules! widths {
     ($(
-        $words:literal words, $staged:literal staged, $held:literal held, $resident:literal resident:
-        $each:ident $reduce:ident $loosely:ident $scan:ident $select:ident;
+        $words:literal words, $staged:literal staged, $held:literal held, $packed:literal packed, $resident:literal resident:
+        $each:ident $reduce:ident $loosely:ident $scan:ident $select:ident $count:ident $partition:ident $runs:ident;
     )*) => {
         kernels! {$(
             pub struct $each = each::<$words, { $held / 2 }>(Args), threads = THREADS, resident = $resident;
             pub struct $reduce = reduce::<$words, $staged>(Args), threads = THREADS, resident = $resident;
             pub struct $loosely = reduce_loosely::<$words, $held>(Args), threads = THREADS, resident = $resident;
             pub struct $scan = scan::<$words, $staged>(Args), threads = THREADS, resident = $resident;
-            pub struct $select = select::<$words, $staged>(Args), threads = THREADS, resident = $resident;
+            pub struct $select = select::<$words, $staged, false>(Args), threads = THREADS, resident = $resident;
+            pub struct $count = count::<$words, $staged>(Args), threads = THREADS, resident = $resident;
+            pub struct $partition = select::<$words, $staged, true>(Args), threads = THREADS, resident = $resident;
+            pub struct $runs = reduce_runs::<$words, $staged, $packed>(Args), threads = THREADS, resident = $resident;
         )*}
 
         /// From the narrowest up.
         pub const WIDTHS: &[Width] = &[$({
-            const fn shaped(entry: Entry<Args>, items: u32, staged: usize) -> Shaped {
-                Shaped { entry, tile: THREADS * items, shared_bytes: shared_bytes($words, staged), resident: $resident }
+            const fn shaped(entry: Entry<Args>, items: u32, staged: usize, chained_words: usize) -> Shaped {
+                Shaped { entry, items, chained_words, shared_bytes: shared_bytes($words, staged), resident: $resident }
             }
             Width {
                 words: $words,
-                each: shaped($each::ENTRY, $held / 2, 0),
-                reduce: shaped($reduce::ENTRY, $staged, $staged),
-                reduce_loosely: shaped($loosely::ENTRY, $held, 0),
-                scan: shaped($scan::ENTRY, $staged, $staged),
-                select: shaped($select::ENTRY, $staged, $staged),
+                each: shaped($each::ENTRY, $held / 2, 0, 0),
+                reduce: shaped($reduce::ENTRY, $staged, $staged, $words),
+                reduce_loosely: shaped($loosely::ENTRY, $held, 0, $words),
+                scan: shaped($scan::ENTRY, $staged, $staged, $words),
+                select: shaped($select::ENTRY, $staged, $staged, 2),
+                count: shaped($count::ENTRY, $staged, 0, 2),
+                partition: shaped($partition::ENTRY, $staged, $staged, 2),
+                reduce_runs: shaped($runs::ENTRY, $staged, $staged, $packed),
             }
         }),*];
     };
@@ -62,11 +74,16 @@ macro_rules! widths {
 
 // Turing holds at most four such blocks, and ptxas ignores a bound that cannot be met.
 widths! {
-    1 words, 31 staged, 24 held, 6 resident: FusedEach1 FusedReduce1 FusedLoose1 FusedScan1 FusedSelect1;
-    2 words, 21 staged, 16 held, 5 resident: FusedEach2 FusedReduce2 FusedLoose2 FusedScan2 FusedSelect2;
-    3 words, 15 staged, 12 held, 4 resident: FusedEach3 FusedReduce3 FusedLoose3 FusedScan3 FusedSelect3;
-    4 words, 13 staged, 8 held, 4 resident: FusedEach4 FusedReduce4 FusedLoose4 FusedScan4 FusedSelect4;
-    8 words, 5 staged, 4 held, 3 resident: FusedEach8 FusedReduce8 FusedLoose8 FusedScan8 FusedSelect8;
-    20 words, 3 staged, 2 held, 1 resident: FusedEach20 FusedReduce20 FusedLoose20 FusedScan20 FusedSelect20;
-    24 words, 1 staged, 2 held, 1 resident: FusedEach24 FusedReduce24 FusedLoose24 FusedScan24 FusedSelect24;
+    1 words, 31 staged, 24 held, 3 packed, 6 resident:
+        FusedEach1 FusedReduce1 FusedLoose1 FusedScan1 FusedSelect1 FusedCount1 FusedPartition1 FusedRuns1;
+    2 words, 21 staged, 16 held, 4 packed, 5 resident:
+        FusedEach2 FusedReduce2 FusedLoose2 FusedScan2 FusedSelect2 FusedCount2 FusedPartition2 FusedRuns2;
+    3 words, 15 staged, 12 held, 8 packed, 4 resident:
+        FusedEach3 FusedReduce3 FusedLoose3 FusedScan3 FusedSelect3 FusedCount3 FusedPartition3 FusedRuns3;
+    4 words, 13 staged, 8 held, 8 packed, 4 resident:
+        FusedEach4 FusedReduce4 FusedLoose4 FusedScan4 FusedSelect4 FusedCount4 FusedPartition4 FusedRuns4;
+    8 words, 5 staged, 4 held, 12 packed, 3 resident:
+        FusedEach8 FusedReduce8 FusedLoose8 FusedScan8 FusedSelect8 FusedCount8 FusedPartition8 FusedRuns8;
+    20 words, 3 staged, 2 held, 24 packed, 1 resident:
+        FusedEach20 FusedReduce20 FusedLoose20 FusedScan20 FusedSelect20 FusedCount20 FusedPartition20 FusedRuns20;
 }

@@ -6,13 +6,15 @@ mod chain;
 mod each;
 pub mod instances;
 mod reduce;
+mod runs;
 mod scan;
 mod select;
 mod stretch;
+mod tile;
 
 pub use chain::Chain;
 use lanewise_simt::holes::{MOST_WORDS, Program};
-use lanewise_simt::{Global, block, thread, unroll};
+use lanewise_simt::{Global, block, lane, thread, unroll};
 
 /// The threads of a block.
 pub const THREADS: u32 = 256;
@@ -108,6 +110,8 @@ pub struct Args {
     pub cell: Global<u32>,
     /// How many items ahead of its own a block prefetches.
     pub lookahead: u64,
+    /// The items that each thread stages: odd, and at most what the kernel was built for.
+    pub items: u32,
     /// Nonzero if there is an initial value. In a selection it is where the output starts.
     pub has_initial: u32,
     /// Nonzero if a scan's result leaves out its own item. It then has an initial value.
@@ -157,13 +161,12 @@ impl Args {
         self.program.hole::<STORE, W, 0, 0>(index, item, []);
     }
 
-    /// Prefetches a later block's tile, which keeps the memory busy while blocks wait for each other.
+    /// Writes a count to the cell, if there is one.
     #[inline(always)]
-    fn prefetch(&self, tile: u32, len: u64) {
-        let offset = thread() * PREFETCHED;
-        let index = u64::from(block()) * u64::from(tile) + self.lookahead + u64::from(offset);
-        if offset < tile && index + u64::from(PREFETCHED) <= len {
-            self.program.hole::<PREFETCH, 0, 0, 0>((index, 0), [], []);
+    fn set_count(&self, count: u64) {
+        if lane() == 0 && !self.cell.is_empty() {
+            self.cell.cast().set(0u32, count);
+            self.cell.set(PRESENCE, 1);
         }
     }
 

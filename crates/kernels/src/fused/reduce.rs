@@ -10,14 +10,14 @@ use super::{Args, BATCH, PRESENCE, Partial, THREADS, WARPS};
 pub fn reduce<const W: usize, const ITEMS: usize>(args: Args) {
     let len = args.begin();
     let combine = |a, b| args.combine::<W>(a, b);
-    let stretches = len.div_ceil(Stretch::<W, ITEMS>::LEN.into());
+    let stretches = len.div_ceil((32 * args.items).into());
     let share = stretches.div_ceil(u64::from(blocks() * WARPS).max(1)).max(1);
     let warps = stretches.div_ceil(share) as u32;
     let mut index = u64::from(block() * WARPS + warp()) * share;
     let (end, mut total) = ((index + share).min(stretches), Partial::NONE);
     while index < end {
         keep_rolled();
-        let stretch = Stretch::<W, ITEMS>::new(index, len);
+        let stretch = Stretch::<W, ITEMS>::new(&args, index, len);
         total = total.then(Scanned::new(stretch.load_and_fold(&args), stretch.lanes(), combine).total(), combine);
         sync_warp();
         index += 1;

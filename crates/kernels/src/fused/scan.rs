@@ -1,38 +1,22 @@
 //! Combining each item with those before it.
 
-use lanewise_simt::{block, lane, sync_block, sync_warp, warp};
+use lanewise_simt::sync_warp;
 
-use super::stretch::{Items, Scanned, Stretch};
-use super::{Args, Partial, WARPS};
+use super::stretch::Scanned;
+use super::tile::Tile;
+use super::{Args, Partial};
 
 /// A block scans a stretch for each warp. The items wait in shared memory for the total of the blocks before, so that
 /// many blocks can be in flight.
 #[inline(always)]
 pub fn scan<const W: usize, const ITEMS: usize>(args: Args) {
-    let len = args.begin();
+    let Some(tile) = Tile::own(&args).filter(|tile| !tile.is_empty()) else { return };
     let combine = |a, b| args.combine::<W>(a, b);
-    let stretch_len = u64::from(Stretch::<W, ITEMS>::LEN);
-    let left = len.saturating_sub(u64::from(block() * WARPS) * stretch_len);
-    if left == 0 {
-        return;
-    }
-    let stretch = Stretch::<W, ITEMS>::new(u64::from(block() * WARPS + warp()), len);
+    let stretch = tile.stretch::<W, ITEMS>(&args);
     let lanes = Scanned::new(stretch.load_and_fold(&args), stretch.lanes(), combine);
-    let live_warps = (left.min(stretch_len * u64::from(WARPS)) as u32).div_ceil(stretch_len as u32);
-    let warps = Scanned::of_warps(lanes.total().item, live_warps, combine);
-    args.prefetch(WARPS * Stretch::<W, ITEMS>::LEN, len);
-    if warp() == 0 {
-        let initial = args.initial();
-        let earlier = args.chain.before(initial.then(warps.total(), combine).item, true, combine);
-        let before = (if block() == 0 { initial } else { earlier }).then(warps.before(), combine);
-        if lane() < WARPS {
-            Items::of_warps().set(lane(), before.item);
-        }
-    }
-    sync_block();
+    let before = tile.before_warp(&args, lanes.total().item, || args.initial(), combine, || ());
 
-    let is_some = warp() != 0 || block() != 0 || args.has_initial != 0;
-    let before = Partial { is_some, item: Items::of_warps().get(warp()) }.then(lanes.before(), combine);
+    let before = before.then(lanes.before(), combine);
     let (own, count) = stretch.own();
     if count != 0 {
         let mut through = before.then(Partial::some(own.get(0)), combine).item;

@@ -1,9 +1,10 @@
-//! Storing the items that are kept, in order.
+//! Storing the items that are kept, in order, and in a partition the others after them.
 
-use lanewise_simt::{ballot, block, lane, lanes_below, sync_block, warp};
+use lanewise_simt::{ballot, lane, lanes_below, warp};
 
-use super::stretch::{Items, Scanned, Stretch};
-use super::{Args, Item, PRESENCE, Partial, WARPS};
+use super::stretch::store_rows;
+use super::tile::Tile;
+use super::{Args, Item, Partial};
 
 #[inline(always)]
 fn number([low, high]: Item<2>) -> u64 {
@@ -17,44 +18,51 @@ fn add(a: Item<2>, b: Item<2>) -> Item<2> {
 }
 
 /// Each warp packs what it keeps of a stretch in shared memory, and stores it once the blocks before have counted.
+///
+/// With `BOTH_SIDES` it packs the others from the back. [`count`] must have run on the same chain and cell.
 #[inline(always)]
-pub fn select<const W: usize, const ITEMS: usize>(args: Args) {
-    let len = args.begin();
-    let tile = u64::from(WARPS * Stretch::<W, ITEMS>::LEN);
-    let start = u64::from(block()) * tile;
-    if start >= len && block() != 0 {
-        return;
-    }
-    let stretch = Stretch::<W, ITEMS>::new(u64::from(block() * WARPS + warp()), len);
-    let mut kept = 0;
+pub fn select<const W: usize, const ITEMS: usize, const BOTH_SIDES: bool>(args: Args) {
+    let Some(tile) = Tile::own(&args) else { return };
+    let stretch = tile.stretch::<W, ITEMS>(&args);
+    let (mut kept, back) = (0, 32 * args.items - 1);
     stretch.load(
         &args,
         #[inline(always)]
-        |_, item, is_kept| {
+        |row, item, is_kept| {
             let keeping = ballot(is_kept);
-            if is_kept {
-                stretch.staged.set(kept + (keeping & lanes_below()).count_ones(), item);
+            let rank = kept + (keeping & lanes_below()).count_ones();
+            if BOTH_SIDES || is_kept {
+                stretch.staged.set(if is_kept { rank } else { back - (row + lane() - rank) }, item);
             }
             kept += keeping.count_ones();
         },
     );
+    let first = number(tile.before_warp(&args, [kept, 0], || Partial::some(args.initial().item), add, || ()).item);
+    stretch.store_at(&args, first, kept);
+    if BOTH_SIDES {
+        let first = args.cell.cast::<u64>().get(0u32).wrapping_add(stretch.first).wrapping_sub(first);
+        store_rows(&args, first, stretch.len - kept, |at| stretch.staged.get(back - at));
+    } else if stretch.is_last {
+        args.set_count(first + u64::from(kept));
+    }
+}
 
-    let warps = Scanned::of_warps([kept, 0], WARPS, add);
-    args.prefetch(WARPS * Stretch::<W, ITEMS>::LEN, len);
+/// Counts what [`select`] would keep. That then finds every total in the chain, and never waits.
+#[inline(always)]
+pub fn count<const W: usize, const ITEMS: usize>(args: Args) {
+    let Some(tile) = Tile::own(&args) else { return };
+    let mut kept = 0;
+    tile.stretch::<W, ITEMS>(&args).load(
+        &args,
+        #[inline(always)]
+        |_, _, is_kept| kept += ballot(is_kept).count_ones(),
+    );
+    let warps = tile.scan_warps(&args, [kept, 0], add);
     if warp() == 0 {
-        let initial = Partial::some(args.initial().item);
-        let own = initial.then(warps.total(), add);
-        let earlier = args.chain.before(own.item, true, add);
-        let before = initial.then(earlier, add).then(warps.before(), add);
-        if lane() < WARPS {
-            Items::of_warps().set(lane(), before.item);
-        }
-        if start + tile >= len && lane() == 0 && !args.cell.is_empty() {
-            args.cell.cast().set(0u32, earlier.then(own, add).item);
-            args.cell.set(PRESENCE, 1);
+        let own = warps.total();
+        let before = args.chain.before(own.item, tile.is_last(&args), add);
+        if tile.is_last(&args) {
+            args.set_count(number(before.then(own, add).item));
         }
     }
-    sync_block();
-
-    stretch.store_at(&args, number(Items::of_warps().get(warp())), kept);
 }

@@ -1,6 +1,6 @@
-//! A warp's *stretch* of `32 * ITEMS` items, and the collectives that combine items in order.
+//! A warp's *stretch* of up to `32 * ITEMS` items, and the collectives that combine items in order.
 
-use lanewise_simt::{Shared, keep_rolled, lane, shuffle, shuffle_up, sync_block, sync_warp, unroll, warp};
+use lanewise_simt::{Shared, ballot, keep_rolled, lane, shuffle, shuffle_up, sync_block, sync_warp, unroll, warp};
 
 use super::{Args, BATCH, Combine, Item, Partial, WARPS};
 
@@ -50,8 +50,8 @@ pub const fn shared_bytes(words: usize, items: usize) -> u32 {
     (FIRST_STRETCH + WARPS * 32 * items as u32) * 4 * words as u32
 }
 
-/// Two items for each warp, which is also room for a selection's counts.
-const FIRST_STRETCH: u32 = 2 * WARPS;
+/// Four items for each warp, which is room for a total with its counts.
+const FIRST_STRETCH: u32 = 4 * WARPS;
 
 /// `ITEMS` is odd, so that threads read their neighbouring items without bank conflicts.
 #[derive(Clone, Copy)]
@@ -59,23 +59,27 @@ pub struct Stretch<const W: usize, const ITEMS: usize> {
     pub first: u64,
     pub len: u32,
     pub staged: Items<W>,
-    /// Whether it holds the first or the last item.
-    is_outer: bool,
+    /// Whether it holds the last item or, if there are none, is the first stretch.
+    pub is_last: bool,
+    /// The items of each thread, if the stretch is whole.
+    items: u32,
 }
 
 impl<const W: usize, const ITEMS: usize> Stretch<W, ITEMS> {
-    pub const LEN: u32 = 32 * ITEMS as u32;
+    const MOST: u32 = 32 * ITEMS as u32;
 
     /// Stretch number `index` of `len` items.
     #[inline(always)]
-    pub fn new(index: u64, len: u64) -> Self {
-        let first = index * u64::from(Self::LEN);
-        let staged = Items::of_warps().skip(FIRST_STRETCH + warp() * Self::LEN);
+    pub fn new(args: &Args, index: u64, len: u64) -> Self {
+        let (items, whole) = (args.items, 32 * args.items);
+        let first = index * u64::from(whole);
+        let left = len.saturating_sub(first);
         Self {
             first,
-            len: len.saturating_sub(first).min(Self::LEN.into()) as u32,
-            staged,
-            is_outer: first == 0 || first + u64::from(Self::LEN) >= len,
+            len: left.min(whole.into()) as u32,
+            staged: Items::of_warps().skip(FIRST_STRETCH + warp() * whole),
+            is_last: left <= whole.into() && (left != 0 || first == 0),
+            items,
         }
     }
 
@@ -84,7 +88,7 @@ impl<const W: usize, const ITEMS: usize> Stretch<W, ITEMS> {
     #[inline(always)]
     pub fn load(self, args: &Args, mut visit: impl FnMut(u32, Item<W>, bool)) {
         let own = lane();
-        if self.len == Self::LEN && !(self.is_outer && args.reads_neighbours()) {
+        if self.len == Self::MOST && !((self.first == 0 || self.is_last) && args.reads_neighbours()) {
             let first = self.first + u64::from(own);
             unroll!(i < ITEMS, {
                 let (item, flag) = args.load_inside((first, 32 * i as u32));
@@ -110,7 +114,7 @@ impl<const W: usize, const ITEMS: usize> Stretch<W, ITEMS> {
     #[inline(always)]
     pub fn store(self, args: &Args) {
         let own = lane();
-        if self.len == Self::LEN {
+        if self.len == Self::MOST {
             let (first, staged) = (self.first + u64::from(own), self.staged.skip(own));
             unroll!(i < ITEMS, { args.store((first, 32 * i as u32), staged.get(32 * i as u32)) });
         } else {
@@ -121,18 +125,14 @@ impl<const W: usize, const ITEMS: usize> Stretch<W, ITEMS> {
     /// Stores the first `len` staged items from index `first` on.
     #[inline(always)]
     pub fn store_at(self, args: &Args, first: u64, len: u32) {
-        let mut at = lane();
-        while at < len {
-            args.store((first, at), self.staged.get(at));
-            at += 32;
-        }
+        store_rows(args, first, len, |at| self.staged.get(at));
     }
 
     /// This thread's neighbouring items in the stage, and how many there are.
     #[inline(always)]
     pub fn own(self) -> (Items<W>, u32) {
-        let first = lane() * ITEMS as u32;
-        (self.staged.skip(first), self.len.saturating_sub(first).min(ITEMS as u32))
+        let first = lane() * self.items;
+        (self.staged.skip(first), self.len.saturating_sub(first).min(self.items))
     }
 
     /// Stages the items, and combines each thread's own. Those that have any are the first [`Self::lanes`].
@@ -157,7 +157,29 @@ impl<const W: usize, const ITEMS: usize> Stretch<W, ITEMS> {
 
     #[inline(always)]
     pub fn lanes(self) -> u32 {
-        self.len.div_ceil(ITEMS as u32)
+        ballot(self.own().1 != 0).count_ones()
+    }
+}
+
+/// Stores `len` items from index `first` on. Each row starts at a multiple of 32, so that it fills whole sectors.
+#[inline(always)]
+pub fn store_rows<const W: usize>(args: &Args, first: u64, len: u32, item: impl Fn(u32) -> Item<W>) {
+    let mut at = lane().wrapping_sub(first as u32 % 32);
+    if at < len {
+        args.store((first, at), item(at));
+    }
+    at = at.wrapping_add(32);
+    while at + 96 < len {
+        keep_rolled();
+        let mut rows = [[0; W]; 4];
+        unroll!(i < 4, { rows[i] = item(at + 32 * i as u32) });
+        unroll!(i < 4, { args.store((first + u64::from(at), 32 * i as u32), rows[i]) });
+        at += 128;
+    }
+    while at < len {
+        keep_rolled();
+        args.store((first, at), item(at));
+        at += 32;
     }
 }
 

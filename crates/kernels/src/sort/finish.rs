@@ -7,7 +7,7 @@ use super::block::{BlockSort, Source, Staged, store};
 use super::merge::merge_runs;
 use super::ordinals::Ordinals;
 use super::prefetch;
-use super::split::span_of;
+use super::split::{range_of, span_of};
 use crate::fused::Length;
 use crate::word::Word;
 
@@ -17,7 +17,7 @@ use crate::word::Word;
 pub struct Columns<W> {
     /// The keys.
     pub keys: Global<W>,
-    /// The values, of 4 or 8 bytes each, or nothing.
+    /// The values, of 1, 2, 4 or 8 bytes each, or nothing.
     pub values: Global<u8>,
 }
 
@@ -40,7 +40,7 @@ pub struct FinishArgs<W> {
     pub from: Columns<W>,
     /// Where they go, which is `from` unless there is only one bucket and it fits.
     pub to: Columns<W>,
-    /// Room for as many items, in case a bucket is longer than `capacity`.
+    /// Room for as many items, in case a bucket is longer than `capacity`. It has no keys unless they are wanted.
     pub spare: Columns<W>,
     /// Where each bucket ends; empty if all the items are one bucket.
     pub ends: Global<u64>,
@@ -52,7 +52,7 @@ pub struct FinishArgs<W> {
     pub capacity: u32,
     /// The bucket this many ahead is fetched into the cache.
     pub lookahead: u32,
-    /// 0, 4 or 8.
+    /// 0, 1, 2, 4 or 8.
     pub value_size: u32,
     /// Zero if only the values are wanted.
     pub keeps_keys: u32,
@@ -90,9 +90,7 @@ pub fn finish<W: Word, const STABLE: bool, const THREADS: u32, const ITEMS: usiz
             return;
         }
     } else {
-        let is_first = block() & ((1 << args.depth) - 1) == 0;
-        let low = if is_first { W::ZERO } else { args.bounds.get(block() - 1).wrapping_add(W::ONE) };
-        let high = args.bounds.get(block());
+        let (low, high) = range_of(args.bounds, args.depth, block());
         (begin, end) = span_of(args.ends, block());
         if end - begin < 2 || low == high {
             return;
@@ -102,7 +100,7 @@ pub fn finish<W: Word, const STABLE: bool, const THREADS: u32, const ITEMS: usiz
             prefetch(args.from.keys.skip(begin), (end - begin).min(args.capacity.into()) as u32);
         }
         // The outer buckets of a segment have a bound that says little about their keys.
-        range = (!is_first && high != W::MAX).then_some((low, high));
+        range = (low != W::ZERO && high != W::MAX).then_some((low, high));
     }
     let value_size = if STABLE { args.value_size } else { 0 };
     let sorter = BlockSort::<W, STABLE, THREADS, ITEMS, QUADS>::new(args.capacity);
@@ -127,6 +125,8 @@ pub fn finish<W: Word, const STABLE: bool, const THREADS: u32, const ITEMS: usiz
         match (value_size, args.from.values.is_empty()) {
             (4, true) => store::<u32, THREADS>(to.values.cast(), len, |place| sorted.origin(place)),
             (8, true) => store::<u64, THREADS>(to.values.cast(), len, |place| sorted.origin(place).into()),
+            (1, false) => sorter.permute::<u8>(sorted, from.values, to.values, len),
+            (2, false) => sorter.permute::<u16>(sorted, from.values.cast(), to.values.cast(), len),
             (4, false) => sorter.permute::<u32>(sorted, from.values.cast(), to.values.cast(), len),
             (8, false) => sorter.permute::<u64>(sorted, from.values.cast(), to.values.cast(), len),
             _ => {}
@@ -137,8 +137,7 @@ pub fn finish<W: Word, const STABLE: bool, const THREADS: u32, const ITEMS: usiz
         sync_block();
         at += u64::from(len);
         if at == end {
-            let (runs, spare) = (args.to.skip(begin, value_size), args.spare.skip(begin, value_size));
-            return merge_runs::<W, THREADS>(runs, spare, end - begin, args.capacity, value_size, args.ordinals);
+            return merge_runs::<W, THREADS>(FinishArgs { value_size, ..args }, begin, end);
         }
     }
 }

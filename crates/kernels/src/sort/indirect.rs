@@ -108,10 +108,10 @@ fn each_place(len: u64, visit: impl Fn(u64)) {
     }
 }
 
-/// The arguments of [`gather`] and [`resize`].
+/// The arguments of [`gather`].
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct MoveArgs {
+pub struct GatherArgs {
     /// The items.
     pub from: Bytes,
     /// Where they go.
@@ -120,24 +120,14 @@ pub struct MoveArgs {
     pub order: Order,
 }
 
-/// Copies items of up to 16 bytes into items of another size, cut short or padded with zeros.
-#[inline(always)]
-pub fn resize(args: MoveArgs) {
-    each_place(
-        args.order.len.get(),
-        #[inline(always)]
-        |place| args.to.write(place, args.from.read(args.order.item(place))),
-    );
-}
-
 /// Copies items of one size, with neighbouring threads on the parts of an item.
 #[inline(always)]
-pub fn gather(args: MoveArgs) {
+pub fn gather(args: GatherArgs) {
     with_unit!(args.from.unit.min(args.to.unit), Unit, gather_units::<Unit>(args));
 }
 
 #[inline(always)]
-fn gather_units<T: Pod>(args: MoveArgs) {
+fn gather_units<T: Pod>(args: GatherArgs) {
     let units = args.from.size / size_of::<T>() as u32;
     let shift = units.next_power_of_two().trailing_zeros();
     each_place(
@@ -148,6 +138,40 @@ fn gather_units<T: Pod>(args: MoveArgs) {
             if unit < units {
                 args.to.at::<T>(place, 0).set(unit, args.from.at(args.order.item(place), 0).get_unspecified(unit));
             }
+        },
+    );
+}
+
+/// The arguments of [`rearrange`].
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct RearrangeArgs {
+    /// The bits to invert in each result.
+    pub flip: u128,
+    /// The items.
+    pub from: Bytes,
+    /// Where they go, which may be where they are.
+    pub to: Bytes,
+    /// How many there are.
+    pub len: Length,
+    /// For each byte of a result, the byte of the item that it takes. One past the item gives zero.
+    pub sources: [u32; 16],
+}
+
+/// Makes an item of up to 16 bytes from the bytes of each.
+#[inline(always)]
+pub fn rearrange(args: RearrangeArgs) {
+    each_place(
+        args.len.get(),
+        #[inline(always)]
+        |place| {
+            let (item, mut number) = (args.from.at::<u8>(place, 0), 0);
+            unroll!(i < 16, until args.to.size, {
+                if args.sources[i] < args.from.size {
+                    number |= u128::from(item.get_unspecified(args.sources[i])) << (8 * i);
+                }
+            });
+            args.to.write(place, number ^ args.flip);
         },
     );
 }

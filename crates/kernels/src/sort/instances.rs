@@ -12,7 +12,7 @@ use super::direct::scatter::{SplitArgs, split};
 use super::direct::short::{self, finish_short};
 use super::direct::{BucketArgs, SHORT_CLASSES};
 use super::finish::{FinishArgs, finish};
-use super::indirect::{self, MoveArgs, PackArgs, gather, pack, resize};
+use super::indirect::{self, GatherArgs, PackArgs, RearrangeArgs, gather, pack, rearrange};
 use super::split::label::{LabelArgs, label};
 use super::split::sample::{SampleArgs, sample};
 use super::split::scatter::{self, ScatterArgs, scatter};
@@ -34,8 +34,8 @@ pub trait SortWord: Word {
     /// Keys under 32 bits are never sampled.
     const SAMPLE: Option<Shaped<SampleArgs<Self>, block::Footprint>>;
     const LABEL: Entry<LabelArgs<Self>>;
-    /// For values of 0, 4 and 8 bytes.
-    const SCATTER: [Shaped<ScatterArgs, scatter::Footprint>; 3];
+    /// For values of 0, 1, 2, 4 and 8 bytes.
+    const SCATTER: [Shaped<ScatterArgs, scatter::Footprint>; 5];
 }
 
 type NoValue = ();
@@ -82,7 +82,7 @@ macro_rules! sort_words {
                 None,
             ][0];
             const LABEL: Entry<LabelArgs<Self>> = $label::ENTRY;
-            const SCATTER: [Shaped<ScatterArgs, scatter::Footprint>; 3] = [$(Shaped {
+            const SCATTER: [Shaped<ScatterArgs, scatter::Footprint>; 5] = [$(Shaped {
                 entry: $scatter::ENTRY,
                 footprint: scatter::Footprint::of::<Self, $value, $scatter_items, $half>(),
                 resident: $scatter_resident,
@@ -94,17 +94,22 @@ macro_rules! sort_words {
 // A finish is (threads x items, quads of bins, resident); a scatter is (value, items, half a group, resident).
 sort_words! {
     u8: SortFinish1 SortFinishStable1 (512 x 18, 3, 2), SortLabel1 (16),
-        [SortScatter1V0 (NoValue, 14, 8, 2), SortScatter1V4 (u32, 22, 8, 1), SortScatter1V8 (u64, 18, 4, 1)];
+        [SortScatter1V0 (NoValue, 14, 8, 2), SortScatter1V1 (u8, 22, 8, 1), SortScatter1V2 (u16, 22, 8, 1),
+            SortScatter1V4 (u32, 22, 8, 1), SortScatter1V8 (u64, 18, 4, 1)];
     u16: SortFinish2 SortFinishStable2 (512 x 18, 3, 2), SortLabel2 (16),
-        [SortScatter2V0 (NoValue, 14, 8, 2), SortScatter2V4 (u32, 22, 4, 1), SortScatter2V8 (u64, 18, 4, 1)];
+        [SortScatter2V0 (NoValue, 14, 8, 2), SortScatter2V1 (u8, 22, 8, 1), SortScatter2V2 (u16, 22, 8, 1),
+            SortScatter2V4 (u32, 22, 4, 1), SortScatter2V8 (u64, 18, 4, 1)];
     u32: SortFinish4 SortFinishStable4 (512 x 18, 3, 2), SortLabel4 (16),
-        [SortScatter4V0 (NoValue, 14, 4, 2), SortScatter4V4 (u32, 22, 4, 1), SortScatter4V8 (u64, 18, 4, 1)],
+        [SortScatter4V0 (NoValue, 14, 4, 2), SortScatter4V1 (u8, 22, 8, 1), SortScatter4V2 (u16, 22, 4, 1),
+            SortScatter4V4 (u32, 22, 4, 1), SortScatter4V8 (u64, 18, 4, 1)],
         SortSample4;
     u64: SortFinish8 SortFinishStable8 (512 x 18, 3, 2), SortLabel8 (8),
-        [SortScatter8V0 (NoValue, 22, 2, 1), SortScatter8V4 (u32, 18, 4, 1), SortScatter8V8 (u64, 15, 2, 1)],
+        [SortScatter8V0 (NoValue, 22, 2, 1), SortScatter8V1 (u8, 18, 4, 1), SortScatter8V2 (u16, 18, 4, 1),
+            SortScatter8V4 (u32, 18, 4, 1), SortScatter8V8 (u64, 15, 2, 1)],
         SortSample8;
     u128: SortFinish16 SortFinishStable16 (768 x 12, 3, 1), SortLabel16 (4),
-        [SortScatter16V0 (NoValue, 14, 1, 1), SortScatter16V4 (u32, 12, 2, 1), SortScatter16V8 (u64, 12, 2, 1)],
+        [SortScatter16V0 (NoValue, 14, 1, 1), SortScatter16V1 (u8, 12, 2, 1), SortScatter16V2 (u16, 12, 2, 1),
+            SortScatter16V4 (u32, 12, 2, 1), SortScatter16V8 (u64, 12, 2, 1)],
         SortSample16;
 }
 
@@ -122,8 +127,8 @@ kernels! {
     pub struct SortLongRows = finish_long::<true>(BucketArgs), threads = 1024, tiers = [sm_75, sm_90];
 
     pub struct SortPack = pack(PackArgs), threads = indirect::THREADS;
-    pub struct SortGather = gather(MoveArgs), threads = indirect::THREADS;
-    pub struct SortResize = resize(MoveArgs), threads = indirect::THREADS;
+    pub struct SortGather = gather(GatherArgs), threads = indirect::THREADS;
+    pub struct SortRearrange = rearrange(RearrangeArgs), threads = indirect::THREADS;
 }
 
 macro_rules! short_classes {

@@ -21,9 +21,9 @@ impl<W: Word> Ordinals<W> {
         Self { ranks: Ranks::new(encoding, descending, 0, W::BITS), turn, stable: 0 }
     }
 
-    /// For a stable sort by bits `begin..end`.
-    pub fn stable(encoding: Encoding, descending: bool, begin: u32, end: u32) -> Self {
-        Self { ranks: Ranks::new(encoding, descending, begin, end), turn: W::ZERO, stable: 1 }
+    /// For a stable sort.
+    pub fn stable(ranks: Ranks<W>) -> Self {
+        Self { ranks, turn: W::ZERO, stable: 1 }
     }
 
     #[inline(always)]

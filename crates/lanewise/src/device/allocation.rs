@@ -116,7 +116,7 @@ impl Drop for Allocation {
             match (&self.source, self.stream.cuda()) {
                 (Source::Heap(layout), _) => alloc::dealloc(self.address as *mut u8, *layout),
                 (Source::Caller(allocator), _) => allocator.free(self.address, self.bytes, raw(&self.stream)),
-                (Source::Driver, Some(cuda)) => cuda.free(self.address, self.memory),
+                (Source::Driver, Some(cuda)) => cuda.free(self.address, self.bytes, self.memory),
                 (Source::GraphNode, Some(cuda)) => cuda.free_now(self.address, self.memory),
                 _ => {}
             }

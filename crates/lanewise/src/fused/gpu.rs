@@ -4,9 +4,9 @@ use std::any::TypeId;
 use std::mem::offset_of;
 
 use bytemuck::Pod;
-use lanewise_kernels::fused::instances::WIDTHS;
+use lanewise_kernels::fused::instances::{Shaped, WIDTHS};
 use lanewise_kernels::fused::{
-    Args, CELL_WORDS, COMBINE, Chain, INITIAL, LOAD, Length, NEIGHBOURS, PREFETCH, PREFETCHED, STORE,
+    Args, CELL_WORDS, COMBINE, Chain, INITIAL, LOAD, Length, NEIGHBOURS, PREFETCH, PREFETCHED, STORE, THREADS,
 };
 use lanewise_simt::Global;
 use lanewise_simt::holes::{MOST_WORDS, Program};
@@ -35,6 +35,8 @@ pub(super) enum Kind {
     ReduceLoosely,
     Scan { is_exclusive: bool },
     Select,
+    Partition,
+    ReduceRuns,
 }
 
 /// Stands in for the flags or the operator of a pass that has none.
@@ -90,21 +92,32 @@ where
         writer: W,
         cell: Option<u64>,
     ) -> Result<()> {
-        const { assert!(Self::WORDS <= MOST_WORDS, "an item may have at most 64 bytes") };
+        const { assert!(Self::WORDS <= WIDTHS[WIDTHS.len() - 1].words, "an item may have at most 64 bytes") };
         let width = WIDTHS.iter().find(|width| width.words >= Self::WORDS).expect("the widest holds any item");
-        let (kernel, chained_words) = match kind {
-            Kind::Each => (width.each, 0),
-            Kind::Reduce => (width.reduce, width.words),
-            Kind::ReduceLoosely => (width.reduce_loosely, width.words),
-            Kind::Scan { .. } => (width.scan, width.words),
-            Kind::Select => (width.select, 2),
+        let (first, kernel) = match kind {
+            Kind::Each => (None, width.each),
+            Kind::Reduce => (None, width.reduce),
+            Kind::ReduceLoosely => (None, width.reduce_loosely),
+            Kind::Scan { .. } => (None, width.scan),
+            Kind::Select => (None, width.select),
+            Kind::Partition => (Some(width.count), width.partition),
+            Kind::ReduceRuns => (None, width.reduce_runs),
         };
-        let tiles = items.len.div_ceil(kernel.tile.into());
+        let own_items = match kind {
+            Kind::Each | Kind::ReduceLoosely => kernel.items,
+            // A short input is spread over a whole team of blocks, which then finish sooner.
+            _ => {
+                let spread = items.len.div_ceil((Chain::TEAM * THREADS).into());
+                (spread.max(gpu.tuning("least_items").unwrap_or(1)) | 1).min(kernel.items.into()) as u32
+            }
+        };
+        let tile = u64::from(THREADS * own_items);
+        let tiles = items.len.div_ceil(tile);
         let resident = u64::from(kernel.resident * gpu.limits().multiprocessors);
         let blocks = match kind {
             // Even with no items, a count must be checked.
             Kind::Each | Kind::Scan { .. } => tiles.max(items.count.is_some().into()),
-            Kind::Select => tiles.max(1),
+            Kind::Select | Kind::Partition | Kind::ReduceRuns => tiles.max(1),
             Kind::Reduce | Kind::ReduceLoosely => {
                 tiles.clamp(1, gpu.tuning("waves").unwrap_or(REDUCE_WAVES) * resident)
             }
@@ -115,8 +128,7 @@ where
         }
 
         let fault = gpu.fault_word()?;
-        let chain_len = if chained_words == 0 { 0 } else { Chain::words(blocks, chained_words) };
-        let (chain, _words) = gpu.chain(chain_len)?;
+        let (chain, _words) = gpu.chain(Chain::words(blocks, kernel.chained_words))?;
         // SAFETY: the cells are arguments of the call and the fault word is the device's, so all outlive the launch. The
         // holes get the indices and values that the parts require, and the PTX depends on nothing but their types.
         unsafe {
@@ -129,13 +141,15 @@ where
                 len,
                 chain,
                 cell: cell.map_or(Global::EMPTY, |cell| Global::new(cell, CELL_WORDS)),
-                lookahead: resident * gpu.tuning("lookahead").unwrap_or(LOOKAHEAD_PERCENT) / 100
-                    * u64::from(kernel.tile),
+                lookahead: resident * gpu.tuning("lookahead").unwrap_or(LOOKAHEAD_PERCENT) / 100 * tile,
+                items: own_items,
                 has_initial: initial.is_some().into(),
                 is_exclusive: matches!(kind, Kind::Scan { is_exclusive: true }).into(),
             };
-            let link = |skeleton: &str| pass.link(kernel.entry.name, width.words, skeleton);
-            gpu.launch_linked(kernel.entry, (TypeId::of::<Self>(), &link), blocks as u32, kernel.shared_bytes, args)
+            first.into_iter().chain([kernel]).try_for_each(|Shaped { entry, shared_bytes, .. }| {
+                let link = |skeleton: &str| pass.link(entry.name, width.words, skeleton);
+                gpu.launch_linked(entry, (TypeId::of::<Self>(), &link), blocks as u32, shared_bytes, args)
+            })
         }
     }
 

@@ -1,6 +1,6 @@
-//! The parts that turn work on runs of equal keys into a plain scan or selection.
+//! The parts that turn work on runs of equal keys into a plain pass.
 //!
-//! A scan by key carries a *tally* before each value: twice the runs that have ended, plus one if the last item ends one.
+//! A scan by key carries a *tally* before each value: one if the last item ends a run, plus two if an earlier one does.
 
 use std::marker::PhantomData;
 
@@ -13,13 +13,10 @@ use super::bindings::part;
 use super::function::Item;
 use super::ptx::new;
 use super::readers::{Reader, reader};
-use super::scalar::{Cell, Start};
-use super::sink::{Room, Writer, writer};
+use super::scalar::Start;
+use super::sink::{Writer, writer};
 use super::{Function, Part, Ptx, Words};
 use crate::Bool;
-
-/// The tally of one item that ends a run.
-const END: u32 = 3;
 
 /// Whether each item begins a run or, with `AHEAD`, ends one. The function says whether neighbours are in one run.
 #[derive(Clone, Copy)]
@@ -45,55 +42,42 @@ fn words_of<C>() -> usize {
     size_of::<C>() / 4
 }
 
-/// Each value after its tally, of type `C`.
+/// Each value after its tally.
 #[derive(Clone, Copy)]
-pub(crate) struct Tallied<E, R, C>(pub E, pub R, pub PhantomData<C>);
+pub(crate) struct Tallied<E, R>(pub E, pub R);
 
-part!([E: Part, R: Part, C: Word] Tallied<E, R, C>, parts: 0 1);
-reader!([T: Item, E: Reader<Row = (Bool,)>, R: Reader<Row = (T,)>, C: Word] Tallied<E, R, C> => (Pair<C, T>,),
-    |this, memory, index| {
-        let tally = END * u32::from(bool::from(this.0.get(memory, index).0));
-        (Pair(C::from_word(tally), this.1.get(memory, index).0),)
-    },
-    |this, ptx, index| {
-        let ends = this.0.emit(ptx, index);
-        let tally = new!(ptx, b32 = "mul.lo.u32", "{}, {END}", ends[0]);
-        [ptx.copy([tally, "0".to_owned()].into_iter().take(words_of::<C>())), this.1.emit(ptx, index)].concat()
-    }
+part!([E: Part, R: Part] Tallied<E, R>, parts: 0 1);
+reader!([T: Item, E: Reader<Row = (Bool,)>, R: Reader<Row = (T,)>] Tallied<E, R> => (Pair<u32, T>,),
+    |this, memory, index| { (Pair(bool::from(this.0.get(memory, index).0).into(), this.1.get(memory, index).0),) },
+    |this, ptx, index| { [this.0.emit(ptx, index), this.1.emit(ptx, index)].concat() }
 );
 
-/// Adds tallies, and combines the values of the last run.
+/// Joins tallies, and combines the values of the last run.
 #[derive(Clone, Copy)]
 pub(crate) struct WithinRuns<F>(pub F);
 
 part!([F: Part] WithinRuns<F>, parts: 0);
 
 // SAFETY: the two bodies take the same steps.
-unsafe impl<C: Word, T: Item, F: Function<(T, T), Output = T>> Function<(Pair<C, T>, Pair<C, T>)> for WithinRuns<F> {
-    type Output = Pair<C, T>;
+unsafe impl<T: Item, F: Function<(T, T), Output = T>> Function<(Pair<u32, T>, Pair<u32, T>)> for WithinRuns<F> {
+    type Output = Pair<u32, T>;
 
     #[inline(always)]
-    unsafe fn call(&self, (Pair(earlier, a), Pair(later, b)): (Pair<C, T>, Pair<C, T>)) -> Pair<C, T> {
-        let is_one_run = (earlier & C::ONE == C::ZERO) & ((later == C::ZERO) | (later == C::from_word(END)));
+    unsafe fn call(&self, (Pair(earlier, a), Pair(later, b)): (Pair<u32, T>, Pair<u32, T>)) -> Pair<u32, T> {
+        let is_one_run = (earlier & 1 == 0) & (later < 2);
         // SAFETY: the caller's promise.
-        Pair((earlier & !C::ONE).wrapping_add(later), if is_one_run { unsafe { self.0.call((a, b)) } } else { b })
+        Pair(if earlier == 0 { later } else { later | 2 }, if is_one_run { unsafe { self.0.call((a, b)) } } else { b })
     }
 
     fn emit(&self, ptx: &mut Ptx, inputs: Words) -> Words {
         let (a, b) = inputs.split_at(inputs.len() / 2);
-        let ((earlier, a), (later, b)) = (a.split_at(words_of::<C>()), b.split_at(words_of::<C>()));
-        let ended = new!(ptx, b32 = "and.b32", "{}, 1", earlier[0]);
-        let high = later.get(1).map_or("0", String::as_str);
-        let blocked = new!(ptx, b32 = "or.b32", "{ended}, {high}");
-        let is_whole = new!(ptx, pred = "setp.eq.u32", "{}, 0", later[0]);
-        let is_whole = new!(ptx, pred = "setp.eq.or.u32", "{}, {END}, {is_whole}", later[0]);
-        let is_one_run = new!(ptx, pred = "setp.eq.and.u32", "{blocked}, 0, {is_whole}");
-        let (earlier, later) = (ptx.wide(earlier), ptx.wide(later));
-        let even = new!(ptx, b64 = "and.b64", "{earlier}, -2");
-        let tally = new!(ptx, b64 = "add.u64", "{even}, {later}");
-        let tally = ptx.words(&tally);
-        [&tally[..words_of::<C>()], &ptx.choose(&is_one_run, |ptx| self.0.emit(ptx, [a, b].concat()), b.to_vec())]
-            .concat()
+        let (earlier, later, has_ended) = (&a[0], &b[0], ends_run(ptx, a));
+        let is_one_run = new!(ptx, pred = "setp.lt.and.u32", "{later}, 2, !{has_ended}");
+        let (is_whole, cut) =
+            (new!(ptx, pred = "setp.eq.u32", "{earlier}, 0"), new!(ptx, b32 = "or.b32", "{later}, 2"));
+        let tally = new!(ptx, b32 = "selp.b32", "{later}, {cut}, {is_whole}");
+        let value = ptx.choose(&is_one_run, |ptx| self.0.emit(ptx, [&a[1..], &b[1..]].concat()), b[1..].to_vec());
+        [vec![tally], value].concat()
     }
 }
 
@@ -121,53 +105,24 @@ writer!([C: Word, T: Item, W: Writer<C>] Half<W, true> => Pair<C, T>,
 #[derive(Clone, Copy)]
 pub(crate) struct Restarting<F, T, W>(pub F, pub Start<T>, pub W);
 
-impl<C: Word, T: Item> Start<Pair<C, T>> {
+impl<T: Item> Start<Pair<u32, T>> {
     /// What an exclusive scan by key starts from: a run that has ended.
     pub(crate) fn ended() -> Self {
-        Self::value(Pair(C::ONE, T::zeroed()))
+        Self::value(Pair(1, T::zeroed()))
     }
 }
 
 part!([F: Part, T: Item, W: Part] Restarting<F, T, W>, parts: 0 1 2);
-writer!([C: Word, T: Item, F: Function<(T, T), Output = T>, W: Writer<T>] Restarting<F, T, W> => Pair<C, T>,
+writer!([T: Item, F: Function<(T, T), Output = T>, W: Writer<T>] Restarting<F, T, W> => Pair<u32, T>,
     |this, memory, index, Pair(tally, value)| {
         let (initial,) = this.1.get(memory, 0);
-        this.2.put(memory, index, if tally & C::ONE == C::ONE { initial } else { this.0.call((initial, value)) })
+        this.2.put(memory, index, if tally & 1 == 1 { initial } else { this.0.call((initial, value)) })
     },
     |this, ptx, index, tallied| {
         let (is_first, initial) = (ends_run(ptx, &tallied), this.1.emit(ptx, index));
-        let inputs = [&initial, &tallied[words_of::<C>()..]].concat();
+        let inputs = [&initial, &tallied[1..]].concat();
         let result = ptx.choose(&format!("!{is_first}"), |ptx| this.0.emit(ptx, inputs), initial);
         this.2.emit(ptx, index, result)
-    }
-);
-
-/// Takes the total through each item. Writes the total of each run that ends, and at last how many there are.
-#[derive(Clone, Copy)]
-pub(crate) struct Totals<W>(pub Room<W>, pub Cell<u64>);
-
-part!([W: Part] Totals<W>, parts: 0 1);
-writer!([C: Word, T: Item, W: Writer<T>] Totals<W> => Pair<C, T>,
-    |this, memory, index, Pair(tally, total)| {
-        let runs = u64::from_word(tally >> 1);
-        if tally & C::ONE == C::ONE {
-            this.0.put(memory, runs - 1, total);
-        }
-        if index + 1 == memory.items() {
-            this.1.put(memory, 0, runs);
-        }
-    },
-    |this, ptx, index, tallied| {
-        let (tally, total) = tallied.split_at(words_of::<C>());
-        let (is_end, tally) = (ends_run(ptx, tally), ptx.wide(tally));
-        let runs = new!(ptx, b64 = "shr.u64", "{tally}, 1");
-        let run = new!(ptx, b64 = "sub.u64", "{runs}, 1");
-        ptx.when(&is_end, |ptx| {
-            this.0.emit(ptx, &run, total.to_vec());
-            let next = new!(ptx, b64 = "add.u64", "{index}, 1");
-            let (is_last, runs) = (new!(ptx, pred = "setp.eq.u64", "{next}, %len"), ptx.words(&runs));
-            ptx.when(&is_last, |ptx| Writer::emit(&this.1, ptx, "0", runs))
-        })
     }
 );
 

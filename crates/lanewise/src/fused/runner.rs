@@ -1,4 +1,4 @@
-//! The four passes that every fused call is made of, on whichever device it was given to.
+//! The passes that every fused call is made of, on whichever device it was given to.
 
 use std::sync::atomic::AtomicU32;
 
@@ -9,7 +9,8 @@ use lanewise_kernels::operators::number::Ordered;
 use super::function::Item;
 use super::gpu::{Kind, Pass, Unused};
 use super::memory::{Host, Memory};
-use super::readers::Reader;
+use super::ops::Unless;
+use super::readers::{Constant, Map, Reader, Zip};
 use super::scalar::{Cell, Start};
 use super::sink::{Room, Writer};
 use super::source::Extent;
@@ -106,6 +107,40 @@ fn store<T>(writer: impl Writer<T>, memory: Host<'_>) -> impl Fn(usize, T) + Cop
     )
 }
 
+fn flagged<T>(
+    items: impl Reader<Row = (T,)>,
+    flags: impl Reader<Row = (Bool,)>,
+    memory: Host<'_>,
+) -> impl cpu::Load<(T, bool)> {
+    let (item, flag) = (load(items, memory), load(flags, memory));
+    inlined(
+        #[inline(always)]
+        move |index| (item(index), flag(index).into()),
+    )
+}
+
+/// Stores items from an index on. Those that there is no room for are a fault.
+fn store_all<T: Copy>(out: Room<impl Writer<T>>, memory: Host<'_>) -> impl Fn(usize, &[T]) + Copy + Sync {
+    let put = store(out.writer, memory);
+    inlined(
+        #[inline(always)]
+        move |first: usize, items: &[T]| {
+            let room = out.len.saturating_sub(first as u64).min(items.len() as u64) as usize;
+            items[..room].iter().enumerate().for_each(
+                #[inline(always)]
+                |(index, &item)| put(first + index, item),
+            );
+            if room < items.len() {
+                memory.fault(Fault::Room);
+            }
+        },
+    )
+}
+
+pub(crate) fn not(flags: impl Reader<Row = (Bool,)>) -> impl Reader<Row = (Bool,)> {
+    Map(Zip(Constant(Bool::from(true)), flags), Unless)
+}
+
 impl Runner<'_> {
     pub fn each<T: Item>(self, items: Extent<impl Reader<Row = (T,)>>, out: Room<impl Writer<T>>) -> Result<()> {
         assert!(items.len <= out.len);
@@ -194,26 +229,64 @@ impl Runner<'_> {
         };
         let memory = items.on_host(fault);
         let first = first.map_or(0, |first| load(first, memory)(0));
-        let (item, is_kept, put) = (load(items.reader, memory), load(keep, memory), store(out.writer, memory));
         let total = cpu::select(
             memory.items as usize,
-            #[inline(always)]
-            move |index| (item(index), is_kept(index).into()),
+            flagged(items.reader, keep, memory),
             first as usize,
-            #[inline(always)]
-            move |first, kept: &[T]| {
-                let room = out.len.saturating_sub(first as u64).min(kept.len() as u64) as usize;
-                kept[..room].iter().enumerate().for_each(
-                    #[inline(always)]
-                    |(index, &item)| put(first + index, item),
-                );
-                if room < kept.len() {
-                    memory.fault(Fault::Room);
-                }
-            },
+            store_all(out, memory),
         );
         end.into_iter().for_each(|end| store(end, memory)(0, total as u64));
         Ok(())
+    }
+
+    /// Writes the items that `keep` flags and then the others, and where those start to `middle`.
+    pub fn partition<T: Item>(
+        self,
+        items: Extent<impl Reader<Row = (T,)>>,
+        keep: impl Reader<Row = (Bool,)>,
+        out: Room<impl Writer<T>>,
+        middle: Cell<u64>,
+    ) -> Result<()> {
+        if let Self::Gpu(gpu) = self {
+            return Pass::launch(
+                gpu,
+                Kind::Partition,
+                items,
+                keep,
+                Unused,
+                None::<Start<u64>>,
+                out,
+                Some(middle.address),
+            );
+        }
+        self.select(items, keep, None, out, Some(middle))?;
+        self.select(items, not(keep), Some(middle), out, None)
+    }
+
+    /// Writes the total of each run, and how many there are to `runs`. `ends` flags the last item of each.
+    pub fn reduce_runs<T: Item, F: Function<(T, T), Output = T>>(
+        self,
+        items: Extent<impl Reader<Row = (T,)>>,
+        ends: impl Reader<Row = (Bool,)>,
+        function: F,
+        out: Room<impl Writer<T>>,
+        runs: Cell<u64>,
+    ) -> Result<()> {
+        match self {
+            Self::Cpu(fault) => {
+                let memory = items.on_host(fault);
+                let (len, load, out) =
+                    (memory.items as usize, flagged(items.reader, ends, memory), store_all(out, memory));
+                store(runs, memory)(
+                    0,
+                    with_combiner!(function: F, combiner => combiner.reduce_runs(len, load, out)) as u64,
+                );
+                Ok(())
+            }
+            Self::Gpu(gpu) => {
+                Pass::launch(gpu, Kind::ReduceRuns, items, ends, function, None::<Start<T>>, out, Some(runs.address))
+            }
+        }
     }
 
     /// On the CPU, the index of the first greatest or least item, which is found faster than a reduction would.

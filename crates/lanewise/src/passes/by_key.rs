@@ -4,21 +4,17 @@ use std::marker::PhantomData;
 
 use lanewise_kernels::operators::Pair;
 use lanewise_kernels::operators::number::{Cast, Named, Number, Ordered};
-use lanewise_kernels::word::Word;
 
-use crate::fused::keyed::{Edges, Half, KeepingFirst, Keyed, Restarting, Tallied, Totals, Unkeyed, WithinRuns};
+use crate::fused::keyed::{Edges, Half, KeepingFirst, Keyed, Restarting, Tallied, Unkeyed, WithinRuns};
 use crate::fused::ops::{Add, AddLengths, RunOf, Ties, cast};
 use crate::fused::readers::{Constant, Counting, Gathered, Map, Reader, Reused};
 use crate::fused::runner::Runner;
 use crate::fused::scalar::Start;
-use crate::fused::sink::{ENDLESS, Room, Writer};
+use crate::fused::sink::{Room, Writer};
 use crate::fused::source::Extent;
 use crate::fused::{Bindings, Function, Table};
 use crate::sort::check_index_type;
 use crate::{Combiner, Device, Index, Initial, Item, ItemsMut, Result, Scalar, Sink, Source};
-
-/// Up to this many items, a tally fits in 32 bits.
-const FEW_ITEMS: u64 = (1 << 31) - 1;
 
 impl Runner<'_> {
     fn scan_runs<K: Ordered, T: Item, const EXCLUSIVE: bool>(
@@ -26,24 +22,9 @@ impl Runner<'_> {
         keys: Extent<impl Reader<Row = (K,)>>,
         values: impl Reader<Row = (T,)>,
         function: impl Function<(T, T), Output = T>,
-        out: Room<impl Writer<Pair<u32, T>> + Writer<Pair<u64, T>>>,
+        out: Room<impl Writer<Pair<u32, T>>>,
     ) -> Result<()> {
-        let is_forced_wide = matches!(self, Self::Gpu(gpu) if gpu.tuning("wide_indices").is_some());
-        if keys.len <= FEW_ITEMS && !is_forced_wide {
-            self.scan_tallied::<u32, K, T, EXCLUSIVE>(keys, values, function, out)
-        } else {
-            self.scan_tallied::<u64, K, T, EXCLUSIVE>(keys, values, function, out)
-        }
-    }
-
-    fn scan_tallied<C: Word, K: Ordered, T: Item, const EXCLUSIVE: bool>(
-        self,
-        keys: Extent<impl Reader<Row = (K,)>>,
-        values: impl Reader<Row = (T,)>,
-        function: impl Function<(T, T), Output = T>,
-        out: Room<impl Writer<Pair<C, T>>>,
-    ) -> Result<()> {
-        let tallied = keys.through(|keys| Tallied(Edges::<_, _, true>(keys, Ties), values, PhantomData::<C>));
+        let tallied = keys.through(|keys| Tallied(Edges::<_, _, true>(keys, Ties), values));
         self.scan::<_, _, EXCLUSIVE>(tallied, WithinRuns(function), EXCLUSIVE.then(Start::ended), out)
     }
 }
@@ -125,17 +106,13 @@ impl Device {
         outs: (Room<impl Writer<K>>, Room<impl Writer<T>>),
     ) -> Result<Scalar<u64>> {
         self.fuse_to_scalar(bindings, (keys, values, function, outs), |run, ((keys, values, function, outs), runs)| {
-            // The last item writes the count, and there may be none.
-            if keys.len == 0 || keys.count.is_some() {
-                run.each(Extent::new(Constant(0), 1), Room { writer: runs, len: 1 })?;
-            }
             let keys = keys.through(Reused);
             let both = Room {
                 writer: Unkeyed(outs.0.writer, outs.1.writer, PhantomData::<K>),
                 len: outs.0.len.min(outs.1.len),
             };
-            let out = Room { writer: Totals(both, runs), len: ENDLESS };
-            run.scan_runs::<K, _, false>(keys, Keyed(keys.reader, values), KeepingFirst(function), out)
+            let ends = Edges::<_, _, true>(keys.reader, Ties);
+            run.reduce_runs(keys.through(|keys| Keyed(keys, values)), ends, KeepingFirst(function), both, runs)
         })
     }
 

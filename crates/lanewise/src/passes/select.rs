@@ -5,7 +5,8 @@ use lanewise_kernels::operators::number::{Cast, Named, Ordered};
 use crate::fused::Bindings;
 use crate::fused::keyed::Edges;
 use crate::fused::ops::{Ties, Unless, cast};
-use crate::fused::readers::{Constant, Counting, Map, Reader, Reused, Zip};
+use crate::fused::readers::{Counting, Map, Reader, Reused, Zip};
+use crate::fused::runner::not;
 use crate::fused::source::Extent;
 use crate::sort::check_index_type;
 use crate::{Bool, Device, Index, Item, Predicate, Result, Scalar, Sink, Source};
@@ -112,8 +113,7 @@ impl Device {
         let (items, function) = (bindings.source("items", items).through(Reused), predicate.bind(&mut bindings));
         let parts = (items, Map(items.reader, function), bindings.output("out", out, items.len));
         self.fuse_to_scalar(bindings, parts, |run, ((items, accepted, out), middle)| {
-            run.select(items, accepted, None, out, Some(middle))?;
-            run.select(items, not(accepted), Some(middle), out, None)
+            run.partition(items, accepted, out, middle)
         })
     }
 
@@ -141,8 +141,4 @@ impl Device {
             })?;
         Ok([first_end, second_end])
     }
-}
-
-fn not(flags: impl Reader<Row = (Bool,)>) -> impl Reader<Row = (Bool,)> {
-    Map(Zip(Constant(Bool::from(true)), flags), Unless)
 }

@@ -50,3 +50,13 @@ pub(crate) struct Job<'a> {
     pub bits: Option<Range<u32>>,
     pub output: Output,
 }
+
+impl Job<'_> {
+    /// Whether each key is one number and nothing else.
+    pub fn is_of_numbers(&self) -> bool {
+        let (Output::Keys(Column { size, .. })
+        | Output::Pairs { keys: Column { size, .. }, .. }
+        | Output::Indices { key_size: size, .. }) = self.output;
+        matches!(self.fields, [field] if field.size == size)
+    }
+}

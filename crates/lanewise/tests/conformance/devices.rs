@@ -48,10 +48,11 @@ pub fn sized<T>(device: &Device, emulated: T, real: T) -> T {
 
 /// Each device with lengths on both sides of a warp, a stretch, a block's tile, a team of blocks and a chunk of the CPU.
 pub fn with_lengths() -> Vec<(Device, usize)> {
-    let common = [0, 1, 2, 31, 33, 255, 991, 993, 4096, 7936, 7937, 16_385];
     let lengths = |device: Device| {
-        let long = sized(&device, vec![], vec![131_071, 32 * 7936, 32 * 7936 + 1, 1_000_003]);
-        common.into_iter().chain(long).map(move |len| (device.clone(), len))
+        let long = sized(&device, vec![], vec![16_385, 131_071, 32 * 7936, 32 * 7936 + 1, 1_000_003]);
+        [0, 1, 2, 31, 33, 255, 257, 8193].into_iter().chain(long).map(move |len| (device.clone(), len))
     };
-    plain().into_iter().flat_map(lengths).collect()
+    // Only long inputs have whole stretches otherwise.
+    let whole = |device: Device| [991, 993, 7936, 7937, 16_385].map(|len| (device.clone(), len));
+    plain().into_iter().flat_map(lengths).chain(tuned(&[("least_items", 31)]).into_iter().flat_map(whole)).collect()
 }

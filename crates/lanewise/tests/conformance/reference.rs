@@ -146,3 +146,24 @@ pub fn order<K: Modelled>(keys: &[K], descending: bool, bits: Option<Range<u32>>
     order.sort_by(|&a, &b| if descending { compared[b].cmp(&compared[a]) } else { compared[a].cmp(&compared[b]) });
     order
 }
+
+/// A float, often a zero or a NaN, whose ties an integer breaks.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Neighbour {
+    distance: f32,
+    id: i16,
+    note: u16,
+}
+lanewise::key!(Neighbour { distance, id });
+
+impl Modelled for Neighbour {
+    fn ranks(self) -> Vec<(u128, u32)> {
+        Tuple2(self.distance, self.id).ranks()
+    }
+
+    fn sample(len: usize, shape: Shape, seed: u64) -> Vec<Self> {
+        let fields = f32::sample(len, Shape::SpecialValues, !seed).into_iter().zip(i16::sample(len, shape, seed));
+        (0..=u16::MAX).cycle().zip(fields).map(|(note, (distance, id))| Self { distance, id, note }).collect()
+    }
+}

@@ -136,8 +136,7 @@ pub fn runs(keys: &[f32]) -> Vec<std::ops::Range<usize>> {
 
 #[test]
 fn scans_and_totals_start_afresh_with_each_key() {
-    let wide = devices::tuned(&[("wide_indices", 1)]).into_iter().map(|device| (device, 12_000));
-    for (device, len) in devices::with_lengths().into_iter().chain(wide) {
+    for (device, len) in devices::with_lengths() {
         let (what, keys, values) = (format!("{device}, {len}"), keys_in_runs(len, len as u64), maps(len));
         let runs = runs(&keys);
         let by_run = |scan: fn(&[Affine]) -> Vec<Affine>| {

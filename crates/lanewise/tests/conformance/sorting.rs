@@ -4,7 +4,7 @@ use lanewise::samples::Shape;
 use lanewise::{Bool, Device, SMALL_THRESHOLDS, Tuple2, Tuple3, bf16, f16};
 
 use crate::devices::{self, sized};
-use crate::reference::{Hit, Modelled, key_bits};
+use crate::reference::{Hit, Modelled, Neighbour, key_bits};
 use crate::sort_check::{Case, Route, draws};
 
 type Check = fn(&Case, &Device);
@@ -35,7 +35,30 @@ macro_rules! checks {
 const EACH_WIDTH: &[Check] = checks!(i8, f16, f32, i64, u128);
 const OTHER_NUMBERS: &[Check] = checks!(Bool, u8, u16, i16, bf16, u32, i32, u64, f64, i128);
 const COMPOSITES: &[Check] = checks!(Hit, Tuple2<u8, f64>, Tuple3<i128, f32, i16>, [u8; 11], [f64; 8]);
+/// Keys of several fields that fit in a number: in one round, in several, and padded.
+const SHORT_COMPOSITES: &[Check] = &[
+    Case::keys::<Neighbour>,
+    Case::keys::<Tuple2<i32, u32>>,
+    Case::keys::<[i16; 2]>,
+    Case::keys::<Tuple3<i8, f16, i8>>,
+    Case::keys::<[f32; 4]>,
+    Case::keys::<[i16; 3]>,
+    Case::pairs::<Neighbour, u16>,
+    Case::pairs::<[f32; 4], [u8; 3]>,
+    Case::pairs::<[i16; 3], u128>,
+    |case, device| ranged::<Neighbour>(case).keys::<Neighbour>(device),
+    |case, device| ranged::<[f32; 4]>(case).pairs::<[f32; 4], u32>(device),
+    |case, device| ranged::<[i16; 3]>(case).keys::<[i16; 3]>(device),
+];
 const ODD_VALUES: &[Check] = &[
+    Case::pairs::<u8, u8>,
+    Case::pairs::<i8, u16>,
+    Case::pairs::<u16, u8>,
+    Case::pairs::<f16, u16>,
+    Case::pairs::<f64, u8>,
+    Case::pairs::<u64, u16>,
+    Case::pairs::<i128, u8>,
+    Case::pairs::<u128, u16>,
     Case::pairs::<u32, u8>,
     Case::pairs::<f32, u16>,
     Case::pairs::<u8, [u8; 3]>,
@@ -59,7 +82,7 @@ fn run_at_random(device: &Device, checks: &[Check], rounds: usize, (least, most)
 #[test]
 fn every_type_sorts_in_one_block() {
     for device in devices::plain() {
-        for checks in [EACH_WIDTH, OTHER_NUMBERS, COMPOSITES, ODD_VALUES] {
+        for checks in [EACH_WIDTH, OTHER_NUMBERS, COMPOSITES, SHORT_COMPOSITES, ODD_VALUES] {
             run_at_random(&device, checks, sized(&device, 1, 4), (0, 300), 1);
             run_at_random(&device, checks, sized(&device, 1, 4), (300, sized(&device, 1500, 9216)), 2);
         }
@@ -72,7 +95,7 @@ fn every_type_sorts_in_passes() {
         run_at_random(&device, EACH_WIDTH, 1, (9217, sized(&device, 15_000, 300_000)), 3);
     }
     for device in devices::real() {
-        for checks in [OTHER_NUMBERS, COMPOSITES, ODD_VALUES] {
+        for checks in [OTHER_NUMBERS, COMPOSITES, SHORT_COMPOSITES, ODD_VALUES] {
             run_at_random(&device, checks, 1, (9217, 60_000), 4);
         }
     }
@@ -108,6 +131,7 @@ fn every_shape_sorts_in_several_levels() {
             let case = Case::new(sized(&device, 4000, 70_000), shape, seed);
             case.keys::<f64>(&device);
             case.pairs::<i32, u32>(&device);
+            if seed % 2 == 0 { case.indices::<f64, u32>(&device) } else { case.indices::<i128, u32>(&device) }
         }
     }
 }
@@ -116,7 +140,7 @@ fn every_shape_sorts_in_several_levels() {
 fn small_thresholds_change_no_result() {
     for (salt, tuning) in (5..).zip(SMALL_THRESHOLDS) {
         for device in devices::tuned(tuning) {
-            for checks in [EACH_WIDTH, ODD_VALUES, &COMPOSITES[..sized(&device, 24, 40)]] {
+            for checks in [EACH_WIDTH, ODD_VALUES, SHORT_COMPOSITES, &COMPOSITES[..sized(&device, 24, 40)]] {
                 run_at_random(&device, checks, 1, (601, sized(&device, 3000, 40_000)), salt);
             }
         }
@@ -200,5 +224,43 @@ fn millions_of_items_sort() {
         Case::new(1_200_000, Shape::Normal, 1).keys::<f32>(&device);
         Case::new(1_500_000, Shape::LowEntropy, 2).pairs::<u64, u32>(&device);
         Case::new(1_300_000, Shape::Zipf, 3).indices::<i32, u32>(&device);
+        Case::new(1_400_000, Shape::Zipf, 4).indices::<i64, i64>(&device);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn sorts_fit_in_the_promised_scratch() {
+    const LEN: usize = 1 << 21;
+    // Each check, with the bytes of its key and its value or index.
+    let checks: [(Check, usize); 9] = [
+        (Case::indices::<u64, u32>, 12),
+        (Case::indices::<i128, u32>, 20),
+        (Case::indices::<Tuple2<i32, u32>, u32>, 12),
+        (Case::pairs::<u8, u8>, 2),
+        (Case::pairs::<f32, u16>, 6),
+        (Case::pairs::<f32, [u8; 3]>, 7),
+        (Case::pairs::<i32, [u8; 5]>, 9),
+        (Case::keys::<Neighbour>, 8),
+        (Case::keys::<[f32; 3]>, 12),
+    ];
+    let device = Device::cuda(0).unwrap();
+    for (seed, (check, bytes)) in (0..).zip(checks) {
+        device.set_scratch_cap(Some(LEN * bytes * 5 / 4 + LEN * 4));
+        check(&Case::new(LEN, Shape::Uniform, seed), &device);
+    }
+}
+
+#[test]
+fn keys_of_several_fields_sort_in_more_rounds_when_memory_is_short() {
+    for device in devices::tuned(&[("capacity", 200), ("depth", 3)]) {
+        let case = Case::new(sized(&device, 2000, 100_000), Shape::Uniform, 1);
+        for check in [Case::keys::<Hit>, Case::indices::<Tuple2<u8, f64>, u32>] {
+            device.set_scratch_cap(None);
+            device.reset_scratch_peak();
+            check(&case, &device);
+            device.set_scratch_cap(Some(device.scratch_usage().peak - 1));
+            check(&case, &device);
+        }
     }
 }

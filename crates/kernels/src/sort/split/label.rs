@@ -1,6 +1,6 @@
 //! Finding and counting each key's bucket.
 
-use lanewise_simt::{Global, Shared, block, keep_rolled, lane, shuffle_xor, sync_block, thread, unroll};
+use lanewise_simt::{Global, Shared, keep_rolled, lane, shuffle_xor, sync_block, thread, unroll};
 
 use super::{BLOCKS_IN_TEAM, Level, Piece};
 use crate::sort::BUCKETS;
@@ -130,8 +130,8 @@ pub fn label<W: Word, const ITEMS: usize>(args: LabelArgs<W>) {
             let half = counters.own_total();
             let count = half + shuffle_xor(half, 1);
             if own_half() == 0 && own_bucket() < 1 << level.depth {
-                level.piece_row(block(), piece.segment).set(own_bucket(), count);
-                level.team_row(block() / BLOCKS_IN_TEAM, piece.segment).add(own_bucket(), u64::from(count));
+                level.piece_row(level.block(), piece.segment).set(own_bucket(), count);
+                level.team_row(level.block() / BLOCKS_IN_TEAM, piece.segment).add(own_bucket(), u64::from(count));
             }
         },
     );

@@ -10,6 +10,7 @@ pub mod scatter;
 use lanewise_simt::{Global, block, keep_rolled, sync_block_count, thread};
 
 use crate::fused::Length;
+use crate::word::Word;
 
 /// The blocks whose counts are also added together, so that no block need read the counts of all the others.
 pub const BLOCKS_IN_TEAM: u32 = 16;
@@ -34,6 +35,8 @@ pub struct Level {
     pub share: u64,
     /// The blocks that have a stretch if all the items are taken.
     pub blocks: u32,
+    /// The stretch of a launch's first block.
+    pub first_block: u32,
     /// A segment has `1 << depth` buckets.
     pub depth: u32,
 }
@@ -52,6 +55,13 @@ pub(super) fn span_of(ends: Global<u64>, span: u32) -> (u64, u64) {
     (if span == 0 { 0 } else { ends.get(span - 1) }, ends.get(span))
 }
 
+/// The least and the greatest ordinal that a bucket may hold, where each `1 << depth` were split from one segment.
+#[inline(always)]
+pub(super) fn range_of<W: Word>(bounds: Global<W>, depth: u32, bucket: u32) -> (W, W) {
+    let is_first = bucket & ((1 << depth) - 1) == 0;
+    (if is_first { W::ZERO } else { bounds.get(bucket - 1).wrapping_add(W::ONE) }, bounds.get(bucket))
+}
+
 impl Level {
     /// Shares the items out anew if their number is known only on the device. Every kernel begins with it.
     #[inline(always)]
@@ -61,6 +71,12 @@ impl Level {
             self.share = self.len.most.div_ceil(self.blocks.into()).max(1).next_multiple_of(32);
         }
         self
+    }
+
+    /// The number of this block's stretch.
+    #[inline(always)]
+    fn block(self) -> u32 {
+        self.first_block + block()
     }
 
     #[inline(always)]
@@ -87,7 +103,7 @@ impl Level {
     /// Visits this block's pieces in order, with a barrier between them.
     #[inline(always)]
     fn each_piece<const THREADS: u32>(self, mut visit: impl FnMut(Piece)) {
-        let mut begin = u64::from(block()) * self.share;
+        let mut begin = u64::from(self.block()) * self.share;
         let stretch_end = (begin + self.share).min(self.len.most);
         while begin < stretch_end {
             keep_rolled();

@@ -2,7 +2,7 @@
 
 use lanewise_simt::{Global, block, thread};
 
-use super::{BLOCKS_IN_TEAM, Level};
+use super::{BLOCKS_IN_TEAM, Level, range_of};
 use crate::sort::block::{BlockSort, Source};
 use crate::sort::ordinals::Ordinals;
 use crate::word::Word;
@@ -21,6 +21,12 @@ pub struct SampleArgs<W> {
     pub level: Level,
     /// The items wanted in a bucket.
     pub bucket_len: u64,
+    /// The items of the longest segment that may be split. No item of a longer one moves.
+    pub longest: u64,
+    /// The bounds that made the segments, if there is such a limit.
+    pub earlier_bounds: Global<W>,
+    /// The depth of their level.
+    pub earlier_depth: u32,
     /// Fresh for each sort, so that no input is reliably bad.
     pub seed: u32,
     /// The keys drawn for each bucket, if they fit.
@@ -67,7 +73,12 @@ pub fn sample<W: Word, const THREADS: u32, const ITEMS: usize, const QUADS: usiz
     let buckets = (end - begin).div_ceil(args.bucket_len).min(u64::from(most_buckets)) as u32;
 
     let mut bound = W::MAX;
-    if buckets > 1 {
+    // Equal keys stay in place however they are split, and their bounds spare them the finish.
+    let is_one_key = || {
+        let (low, high) = range_of(args.earlier_bounds, args.earlier_depth, segment);
+        low == high
+    };
+    if buckets > 1 && (end - begin <= args.longest || is_one_key()) {
         // Three buckets are the fewest that can set a repeated key apart.
         let buckets = buckets.max(3).min(most_buckets);
         let step = args.draws_per_bucket.min(args.capacity / buckets);

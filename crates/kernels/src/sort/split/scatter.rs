@@ -1,7 +1,7 @@
 //! Moving labelled items to their buckets, in order.
 
 use bytemuck::Pod;
-use lanewise_simt::{Global, Shared, block, bulk, keep_rolled, lane, opaque, shuffle_xor, sync_block, unroll, warp};
+use lanewise_simt::{Global, Shared, bulk, keep_rolled, lane, opaque, shuffle_xor, sync_block, unroll, warp};
 
 use super::{BLOCKS_IN_TEAM, Level, Piece};
 use crate::sort::ranker::Ranker;
@@ -45,19 +45,18 @@ impl Value for () {
     fn from_index(_: u64) {}
 }
 
-impl Value for u32 {
-    #[inline(always)]
-    fn from_index(index: u64) -> Self {
-        index as u32
-    }
+macro_rules! values {
+    ($($type:ty),*) => {$(
+        impl Value for $type {
+            #[inline(always)]
+            fn from_index(index: u64) -> Self {
+                index as Self
+            }
+        }
+    )*};
 }
 
-impl Value for u64 {
-    #[inline(always)]
-    fn from_index(index: u64) -> Self {
-        index
-    }
-}
+values!(u8, u16, u32, u64);
 
 /// The shared memory of a scatter, for a launch plan to size it by.
 #[derive(Clone, Copy, Debug)]
@@ -91,7 +90,7 @@ impl Footprint {
 fn first_index(level: Level, piece: Piece) -> u64 {
     let (segment, bucket) = (level.segment(piece.segment), own_bucket());
     let (first_block, last_block) = level.blocks_of(segment);
-    let (own_team, is_used) = (block() / BLOCKS_IN_TEAM, bucket < 1 << level.depth);
+    let (own_team, is_used) = (level.block() / BLOCKS_IN_TEAM, bucket < 1 << level.depth);
     let (mut total, mut earlier) = (0, 0);
     if is_used {
         let mut team = first_block / BLOCKS_IN_TEAM + own_half();
@@ -102,7 +101,7 @@ fn first_index(level: Level, piece: Piece) -> u64 {
             team += 2;
         }
         let mut other = first_block.max(own_team * BLOCKS_IN_TEAM) + own_half();
-        while other < block() {
+        while other < level.block() {
             earlier += u64::from(level.piece_row(other, piece.segment).get(bucket));
             other += 2;
         }
@@ -110,7 +109,7 @@ fn first_index(level: Level, piece: Piece) -> u64 {
     (total, earlier) = (total + shuffle_xor(total, 1), earlier + shuffle_xor(earlier, 1));
     let scanned = if own_half() == 1 { total } else { 0 };
     let start = segment.0 + block_exclusive_wide_sum::<THREADS>(scanned, Shared::at_byte(0)).0;
-    if is_used && own_half() == 0 && block() == first_block {
+    if is_used && own_half() == 0 && level.block() == first_block {
         level.bucket_ends.set((u64::from(piece.segment) << level.depth) + u64::from(bucket), start + total);
     }
     start + earlier

@@ -17,12 +17,17 @@ use crate::{Error, Result};
 /// The handle that means a different stream on each thread.
 const PER_THREAD_STREAM: usize = 2;
 
+/// Device memory up to this size is a *cell*, such as a scalar's. Asking the driver for one costs a fifth of a short call.
+const CELL_BYTES: usize = 256;
+const MOST_IDLE_CELLS: usize = 64;
+
 pub(crate) struct Stream {
     raw: CUstream,
     context: Arc<Context>,
     is_ours: bool,
     /// Memory dropped while the stream's owner was capturing it. The graph may name it, so it lasts as long as we do.
     orphans: Mutex<Vec<(u64, Memory)>>,
+    idle_cells: Mutex<Vec<u64>>,
     _owner: Option<Arc<CudaStream>>,
 }
 
@@ -37,7 +42,7 @@ impl Stream {
         let mut raw = ptr::null_mut();
         // SAFETY: the pointer is to a local.
         unsafe { driver!(cuStreamCreate(&mut raw, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32)) }?;
-        Ok(Self { raw, context, is_ours: true, orphans: Mutex::default(), _owner: None })
+        Ok(Self { raw, context, is_ours: true, orphans: Mutex::default(), idle_cells: Mutex::default(), _owner: None })
     }
 
     /// # Safety
@@ -49,7 +54,14 @@ impl Stream {
             let reason = "the per-thread default stream cannot order buffers that move between threads";
             return Err(unavailable(context.card.ordinal, reason.to_owned()));
         }
-        Ok(Self { raw, context, is_ours: false, orphans: Mutex::default(), _owner: owner })
+        Ok(Self {
+            raw,
+            context,
+            is_ours: false,
+            orphans: Mutex::default(),
+            idle_cells: Mutex::default(),
+            _owner: owner,
+        })
     }
 
     pub fn raw(&self) -> CUstream {
@@ -156,6 +168,13 @@ impl Stream {
         if bytes > if memory == Memory::Device { card.memory_bytes } else { isize::MAX as usize } {
             return Err(Error::OutOfMemory { requested: bytes });
         }
+        if is_cell(bytes, memory)
+            && !self.is_capturing()?
+            && let Some(address) = lock(&self.idle_cells).pop()
+        {
+            return Ok(address);
+        }
+        let bytes = bytes.max(CELL_BYTES);
         match self.allocate_once(bytes, memory) {
             // The pool may be holding freed memory that it cannot reuse until the stream has caught up.
             Err(Error::OutOfMemory { .. }) if !self.is_capturing()? => {
@@ -197,9 +216,12 @@ impl Stream {
     ///
     /// # Safety
     /// `allocate` returned it outside a capture, and no later work uses it.
-    pub unsafe fn free(&self, address: u64, memory: Memory) {
+    pub unsafe fn free(&self, address: u64, bytes: usize, memory: Memory) {
         match self.is_capturing() {
             Ok(true) => lock(&self.orphans).push((address, memory)),
+            Ok(false) if is_cell(bytes, memory) && lock(&self.idle_cells).len() < MOST_IDLE_CELLS => {
+                lock(&self.idle_cells).push(address)
+            }
             // SAFETY: the caller's promise.
             Ok(false) => unsafe { self.free_now(address, memory) },
             Err(_) => {}
@@ -230,6 +252,9 @@ impl Stream {
 
     /// Waits for the stream, then returns the pool's free memory to the system.
     pub fn trim(&self) -> Result<()> {
+        self.synchronize()?;
+        // SAFETY: they came from `allocate`, and nothing holds them.
+        lock(&self.idle_cells).drain(..).for_each(|address| unsafe { self.free_now(address, Memory::Device) });
         self.synchronize()?;
         let _current = self.context.enter()?;
         let _relaxed = RelaxedCapture::begin()?;
@@ -274,6 +299,10 @@ impl Drop for Detour<'_> {
             }
         }
     }
+}
+
+fn is_cell(bytes: usize, memory: Memory) -> bool {
+    bytes <= CELL_BYTES && memory == Memory::Device
 }
 
 /// # Safety

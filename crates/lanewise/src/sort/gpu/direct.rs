@@ -24,15 +24,16 @@ pub(super) fn suits(planner: &Planner, numbers: &Numbers) -> bool {
     !numbers.is_stable()
         && planner.len.count.is_empty()
         && match numbers.keys.size {
-            1 | 2 => (has_room || numbers.keys.size == 1) && numbers.len >= planner.tuned("count_from", 0),
-            4 => has_room && (planner.tuned("direct_from", 1 << 24)..=MOST_WORDS).contains(&numbers.len),
+            1 | 2 => (has_room || numbers.keys.size == 1) && planner.len.most >= planner.tuned("count_from", 0),
+            4 => has_room && (planner.tuned("direct_from", 1 << 24)..=MOST_WORDS).contains(&planner.len.most),
             _ => false,
         }
 }
 
 pub(super) fn sort(planner: &mut Planner, numbers: &Numbers) -> Result<()> {
     let (from, to) = numbers.keys.from.zip(numbers.keys.to).expect("bare keys are read and written");
-    let direct = Direct { numbers, from, to, multiprocessors: planner.limits.multiprocessors.into() };
+    let direct =
+        Direct { numbers, len: planner.len.most, from, to, multiprocessors: planner.limits.multiprocessors.into() };
     match numbers.keys.size {
         1 => direct.sort_narrow(planner, SortCount1::ENTRY, SortFill1::ENTRY),
         2 => direct.sort_narrow(planner, SortCount2::ENTRY, SortFill2::ENTRY),
@@ -42,6 +43,7 @@ pub(super) fn sort(planner: &mut Planner, numbers: &Numbers) -> Result<()> {
 
 struct Direct<'a> {
     numbers: &'a Numbers,
+    len: u64,
     from: u64,
     to: u64,
     multiprocessors: u64,
@@ -55,7 +57,7 @@ impl Direct<'_> {
         limits: [u32; SHORT_CLASSES],
         piece_len: u32,
     ) -> Result<Tables> {
-        let (len, values) = (self.numbers.len, u64::from(if W::BITS == 8 { BUCKETS } else { VALUES }));
+        let (len, values) = (self.len, u64::from(if W::BITS == 8 { BUCKETS } else { VALUES }));
         let mut tables = Tables {
             counts: planner.take_items(values),
             totals: planner.take_items(BUCKETS.into()),
@@ -97,7 +99,7 @@ impl Direct<'_> {
         count: Entry<CountArgs<W>>,
         fill: Entry<FillArgs<W>>,
     ) -> Result<()> {
-        let len = self.numbers.len;
+        let len = self.len;
         let starts = self.count(planner, count, [0; SHORT_CLASSES], 0)?.starts;
         // A block has eight warps, each of which writes from 1 to 31 spans of 512 bytes after one search.
         let round = 8 * 512 / self.numbers.keys.size;
@@ -112,7 +114,7 @@ impl Direct<'_> {
     }
 
     fn sort_words(&self, planner: &mut Planner) -> Result<()> {
-        let (len, ordinals) = (self.numbers.len, self.numbers.ordinals());
+        let (len, ordinals) = (self.len, self.numbers.ordinals());
         let longest = planner.tuned("short", u32::MAX.into()) as u32;
         let limits = SHORT.map(|short| short.footprint.most_items.min(longest));
         let piece_len = (planner.tuned("piece", if len > 1 << 27 { 1 << 19 } else { 0 }) as u32).max(LEAST_PIECE);

@@ -6,14 +6,16 @@ mod numbers;
 mod packed;
 mod passes;
 mod planner;
+mod rearranged;
+mod shuttle;
 
 use lanewise_kernels::fused::{CELL_WORDS, Length};
 use lanewise_simt::Global;
 use planner::Planner;
 
 use super::job::Job;
-use crate::Result;
 use crate::device::Gpu;
+use crate::{Error, Result};
 
 /// Sets of overrides that reach every GPU path on small inputs.
 #[doc(hidden)]
@@ -41,6 +43,13 @@ pub(super) unsafe fn sort(job: &Job, gpu: &Gpu) -> Result<()> {
         if let Some(count) = job.count {
             (len.count, len.fault) = (Global::new(count, CELL_WORDS), Global::new(gpu.fault_word()?, 1));
         }
-        Planner::run(gpu, len, |planner| indirect::sort(planner, job))
+        // Keys of several fields need less scratch in more rounds. A plan that has none has changed nothing.
+        let mut round_bits = gpu.tuning("round_bits").unwrap_or(128) as u32;
+        loop {
+            match Planner::run(gpu, len, |planner| indirect::sort(planner, job, round_bits)) {
+                Err(Error::OutOfMemory { .. }) if round_bits > 8 && !job.is_of_numbers() => round_bits /= 2,
+                outcome => return outcome,
+            }
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use lanewise_kernels::order::Encoding;
+use lanewise_kernels::order::{Encoding, Ranks};
 use lanewise_kernels::sort::instances::SortWord;
 use lanewise_kernels::sort::ordinals::Ordinals;
 
@@ -20,13 +20,22 @@ pub(super) struct Route {
     pub to: Option<u64>,
     /// Room that may be overwritten. It may be `from`.
     pub spare: Option<u64>,
-    /// Bytes an item: 4 or 8 for values.
+    /// Bytes an item: a power of two, and at most 8 for values.
     pub size: u64,
 }
 
+impl Route {
+    /// Whether these are keys with no room of their own, and so wide that two copies would be too much scratch.
+    pub fn slides(self) -> bool {
+        self.to.is_none() && self.spare.is_none() && self.size >= 8
+    }
+}
+
+#[derive(Clone)]
 pub(super) struct Numbers {
-    pub len: u64,
     pub encoding: Encoding,
+    /// The low bits that are no part of a float key, but an unsigned number that follows it.
+    pub trailing_bits: u32,
     pub descending: bool,
     /// `None` is every bit.
     pub bits: Option<Range<u32>>,
@@ -45,7 +54,8 @@ impl Numbers {
 
     pub fn ordinals<W: SortWord>(&self) -> Ordinals<W> {
         if self.is_stable() {
-            Ordinals::stable(self.encoding, self.descending, self.bits().start, self.bits().end)
+            let Range { start, end } = self.bits();
+            Ordinals::stable(Ranks::new(self.encoding, self.descending, start, end).above(self.trailing_bits))
         } else {
             Ordinals::bare(self.encoding, self.descending)
         }
@@ -63,11 +73,13 @@ impl Numbers {
 
     fn sort_as<W: SortWord>(&self, planner: &mut Planner) -> Result<()> {
         let passes = Passes::<W>::new(planner, self);
-        if self.len <= passes.capacity() {
+        // A third digit would need two whole copies of such keys.
+        let digit_bits = if self.keys.slides() { 16 } else { 24 };
+        if planner.len.most <= passes.capacity() {
             passes.in_one_block(planner)
         } else if direct::suits(planner, self) {
             direct::sort(planner, self)
-        } else if W::SAMPLE.is_none() || self.bits().len() as u64 <= planner.tuned("digit_bits", 24) {
+        } else if W::SAMPLE.is_none() || self.bits().len() as u64 <= planner.tuned("digit_bits", digit_bits) {
             passes.by_digits(planner)
         } else {
             passes.by_samples(planner)

@@ -12,8 +12,9 @@ use lanewise_kernels::sort::split::scatter::{self, ScatterArgs};
 use lanewise_kernels::sort::split::{BLOCKS_IN_TEAM, Level};
 use lanewise_simt::Global;
 
-use super::numbers::{Numbers, Route};
+use super::numbers::Numbers;
 use super::planner::Planner;
+use super::shuttle::{Shuttle, Slide};
 use crate::Result;
 
 /// Buckets are aimed at this share of what a block holds, so that sampling error seldom overfills one.
@@ -23,42 +24,6 @@ const SHORT_INPUT_BYTES: u64 = 16 << 20;
 /// Below this, sharing a multiprocessor costs a kernel more than it gains.
 const LEAST_SHARED: u32 = 96 << 10;
 
-/// The buffers that a column passes between, so that it is in `home` when no passes are left.
-#[derive(Clone, Copy, Default)]
-struct Shuttle {
-    at: Option<u64>,
-    home: Option<u64>,
-    away: Option<u64>,
-    bytes: u64,
-}
-
-impl Shuttle {
-    /// With `is_finished`, the column is sorted in `home` after the passes, for which `away` is the spare room.
-    fn new(planner: &mut Planner, route: Route, len: u64, passes: u32, is_finished: bool) -> Result<Self> {
-        let bytes = len * route.size;
-        let home = route
-            .to
-            .or_else(|| (is_finished || passes > 2).then(|| route.spare.unwrap_or_else(|| planner.take(bytes))));
-        let needs_away = is_finished || passes > 1 || (route.from.is_some() && route.from == home);
-        let spare = route.spare.filter(|&spare| Some(spare) != home.or(route.from));
-        let away = needs_away.then(|| spare.unwrap_or_else(|| planner.take(bytes)));
-        let mut shuttle = Self { at: route.from, home, away, bytes };
-        if let Some(from) = route.from.filter(|&from| Some(from) == shuttle.after(passes - 1)) {
-            shuttle.at = shuttle.after(passes);
-            planner.copy(shuttle.at.expect("a column that is overwritten has two buffers"), from, bytes)?;
-        }
-        Ok(shuttle)
-    }
-
-    fn after(self, passes_left: u32) -> Option<u64> {
-        if passes_left.is_multiple_of(2) { self.home } else { self.away }
-    }
-
-    fn view<T>(self, planner: &Planner, address: Option<u64>) -> Global<T> {
-        address.map_or(Global::EMPTY, |address| planner.items::<u8>(address, self.bytes).cast())
-    }
-}
-
 pub(super) struct Passes<'a, W> {
     numbers: &'a Numbers,
     finish: Shaped<FinishArgs<W>, Footprint>,
@@ -66,6 +31,7 @@ pub(super) struct Passes<'a, W> {
     value_size: u32,
     keys: Shuttle,
     values: Shuttle,
+    slide: Option<Slide>,
 }
 
 impl<'a, W: SortWord> Passes<'a, W> {
@@ -74,7 +40,15 @@ impl<'a, W: SortWord> Passes<'a, W> {
         let value_size = numbers.values.map_or(0, |values| values.size as u32);
         let capacity = finish.footprint.capacity(shared_for(planner, finish.resident), value_size.max(W::BITS / 8));
         let capacity = capacity.min(planner.tuned("capacity", capacity.into()) as u32);
-        Self { numbers, finish, capacity, value_size, keys: Shuttle::default(), values: Shuttle::default() }
+        Self {
+            numbers,
+            finish,
+            capacity,
+            value_size,
+            keys: Shuttle::default(),
+            values: Shuttle::default(),
+            slide: None,
+        }
     }
 
     /// The most items that one block sorts.
@@ -83,9 +57,8 @@ impl<'a, W: SortWord> Passes<'a, W> {
     }
 
     pub fn in_one_block(mut self, planner: &Planner) -> Result<()> {
-        let direct =
-            |route: Route| Shuttle { at: route.from, home: route.to, away: None, bytes: self.numbers.len * route.size };
-        (self.keys, self.values) = (direct(self.numbers.keys), self.numbers.values.map(direct).unwrap_or_default());
+        let straight = |route| Shuttle::straight(planner, route);
+        (self.keys, self.values) = (straight(self.numbers.keys), self.numbers.values.map(straight).unwrap_or_default());
         self.finish(planner, Global::EMPTY, Global::EMPTY, 0)
     }
 
@@ -109,18 +82,19 @@ impl<'a, W: SortWord> Passes<'a, W> {
         let sampler = W::SAMPLE.expect("narrow keys are sorted by digits");
         let bucket_len = planner.tuned("bucket", self.capacity() * BUCKET_PERCENT / 100);
         let most_depth = planner.tuned("depth", BUCKETS.ilog2().into()) as u32;
-        let mut depths = spread(self.numbers.len.div_ceil(bucket_len).next_power_of_two().ilog2().max(2), most_depth);
+        let mut depths = spread(planner.len.most.div_ceil(bucket_len).next_power_of_two().ilog2().max(2), most_depth);
         // Segments differ in length, so the last level has room for more buckets than most of them use.
         if let [_, .., last] = &mut depths[..] {
             *last = most_depth.min(*last + 1);
         }
         // In a short sort the sampling is much of the time, so it is cut where buckets have room for the larger error.
-        let is_roomy = self.numbers.len >> depths.iter().sum::<u32>() <= bucket_len * 5 / 6;
+        let is_roomy = planner.len.most >> depths.iter().sum::<u32>() <= bucket_len * 5 / 6;
         let draws = if depths.len() == 1 && is_roomy { 20 } else { 32 };
         let labels = self.begin(planner, depths.len(), true)?;
         let sample_capacity = sampler.footprint.capacity(shared_for(planner, sampler.resident), W::BITS / 8);
         let (mut ends, mut bounds, mut depth) = (Global::EMPTY, Global::EMPTY, 0);
         for passes_left in (0..depths.len() as u32).rev() {
+            let (earlier_bounds, earlier_depth) = (bounds, depth);
             depth = depths[depths.len() - 1 - passes_left as usize];
             let level = self.level(planner, labels, ends, depth);
             bounds = planner.take_items(level.bucket_ends.len());
@@ -130,6 +104,9 @@ impl<'a, W: SortWord> Passes<'a, W> {
                 bounds,
                 level,
                 bucket_len: if passes_left == 0 && !ends.is_empty() { bucket_len } else { 1 },
+                longest: self.slide.filter(|_| !ends.is_empty()).map_or(u64::MAX, |slide| slide.longest),
+                earlier_bounds,
+                earlier_depth,
                 seed: RandomState::new().hash_one(0) as u32,
                 draws_per_bucket: planner.tuned("draws", draws) as u32,
                 capacity: sample_capacity,
@@ -148,24 +125,33 @@ impl<'a, W: SortWord> Passes<'a, W> {
 
     /// Readies the columns, and returns room for the labels.
     fn begin(&mut self, planner: &mut Planner, passes: usize, is_finished: bool) -> Result<Global<u8>> {
-        let mut shuttle = |route| Shuttle::new(planner, route, self.numbers.len, passes as u32, is_finished);
-        self.keys = shuttle(self.numbers.keys)?;
-        self.values = self.numbers.values.map(shuttle).transpose()?.unwrap_or_default();
+        let Numbers { keys, values, .. } = *self.numbers;
+        if is_finished && passes > 1 && keys.slides() {
+            let (blocks, share) = stretches(planner, Slide::parts(keys));
+            let slide = *self.slide.insert(Slide::new(planner, keys, blocks, share));
+            self.keys = Shuttle::sliding(planner, keys, slide);
+        } else {
+            self.keys = Shuttle::new(planner, keys, passes as u32, is_finished)?;
+        }
+        if let Some(values) = values {
+            self.values = Shuttle::new(planner, values, passes as u32, is_finished)?;
+        }
         // One pass straight into place leaves the spare room idle.
         let idle = self.keys.away.filter(|&away| passes == 1 && self.keys.at != Some(away));
-        let labels = idle.unwrap_or_else(|| planner.take(self.numbers.len));
-        Ok(planner.items(labels, self.numbers.len))
+        let labels = idle.or(planner.idle_bytes).unwrap_or_else(|| planner.take(planner.len.most));
+        Ok(planner.items(labels, planner.len.most))
     }
 
     fn scatter(&self) -> Shaped<ScatterArgs, scatter::Footprint> {
-        W::SCATTER[self.value_size as usize / 4]
+        W::SCATTER[self.value_size.checked_ilog2().map_or(0, |log| log as usize + 1)]
     }
 
     fn level(&self, planner: &mut Planner, labels: Global<u8>, ends: Global<u64>, depth: u32) -> Level {
-        let waves = if labels.len() * u64::from(W::BITS / 8) > SHORT_INPUT_BYTES { 2 } else { 1 };
-        let blocks = planner.tuned("blocks", waves * u64::from(planner.limits.multiprocessors));
-        let share = labels.len().div_ceil(blocks).clamp(planner.tuned("share", 2048), 1 << 30).next_multiple_of(32);
-        let (blocks, segments) = (labels.len().div_ceil(share), ends.len().max(1));
+        let waves = match self.slide {
+            Some(_) if !ends.is_empty() => Slide::parts(self.numbers.keys),
+            _ => 1 + u64::from(labels.len() * u64::from(W::BITS / 8) > SHORT_INPUT_BYTES),
+        };
+        let ((blocks, share), segments) = (stretches(planner, waves), ends.len().max(1));
         Level {
             len: planner.len,
             labels,
@@ -175,6 +161,7 @@ impl<'a, W: SortWord> Passes<'a, W> {
             team_counts: planner.take_items((blocks.div_ceil(BLOCKS_IN_TEAM.into()) + segments) << depth),
             share,
             blocks: blocks as u32,
+            first_block: 0,
             depth,
         }
     }
@@ -213,7 +200,13 @@ impl<'a, W: SortWord> Passes<'a, W> {
             is_stable: (self.numbers.is_stable() || bounds.is_empty()).into(),
             is_aligned: [self.keys.at, self.values.at].iter().flatten().all(|to| to.is_multiple_of(16)).into(),
         };
-        planner.launch(scatter.entry, blocks, scatter.footprint.bytes(tile), args)
+        let part = self.slide.filter(|_| !level.ends.is_empty()).map_or(blocks, |slide| slide.blocks);
+        let parts = blocks.div_ceil(part);
+        (0..parts).try_for_each(|step| {
+            let first = part * if self.keys.at == keys.home { step } else { parts - 1 - step };
+            let args = ScatterArgs { level: Level { first_block: first as u32, ..level }, ..args };
+            planner.launch(scatter.entry, part.min(blocks - first), scatter.footprint.bytes(tile), args)
+        })
     }
 
     fn finish(&self, planner: &Planner, ends: Global<u64>, bounds: Global<W>, depth: u32) -> Result<()> {
@@ -238,6 +231,13 @@ impl<'a, W: SortWord> Passes<'a, W> {
         let shared_bytes = self.finish.footprint.bytes(self.capacity, self.value_size.max(W::BITS / 8));
         planner.launch(self.finish.entry, ends.len().max(1), shared_bytes, args)
     }
+}
+
+/// The blocks of a level that has `waves` for each multiprocessor, and the items of each.
+fn stretches(planner: &Planner, waves: u64) -> (u64, u64) {
+    let (len, blocks) = (planner.len.most, planner.tuned("blocks", waves * u64::from(planner.limits.multiprocessors)));
+    let share = len.div_ceil(blocks).clamp(planner.tuned("share", 2048), 1 << 30).next_multiple_of(32);
+    (len.div_ceil(share), share)
 }
 
 fn shared_for(planner: &Planner, resident: u32) -> u32 {

@@ -15,6 +15,8 @@ pub(super) struct Planner<'a> {
     pub limits: Limits,
     /// The items of every column.
     pub len: Length,
+    /// A byte for each item, in memory of the caller's that is idle for now.
+    pub idle_bytes: Option<u64>,
     /// The start of the scratch, once there is any.
     base: Option<u64>,
     used: u64,
@@ -26,7 +28,7 @@ impl<'a> Planner<'a> {
     /// `plan` takes the same scratch each time. Every address that it gives the planner is from [`Self::take`], or is
     /// valid on `gpu` until the work has run; and it meets the requirements of each kernel that it launches.
     pub unsafe fn run(gpu: &'a Gpu, len: Length, plan: impl Fn(&mut Self) -> Result<()>) -> Result<()> {
-        let mut planner = Self { gpu, limits: gpu.limits(), len, base: None, used: 0, most_used: 0 };
+        let mut planner = Self { gpu, limits: gpu.limits(), len, idle_bytes: None, base: None, used: 0, most_used: 0 };
         plan(&mut planner)?;
         let scratch = (planner.most_used != 0).then(|| gpu.scratch(planner.most_used as usize)).transpose()?;
         (planner.base, planner.used) = (Some(scratch.as_ref().map_or(0, |scratch| scratch.address())), 0);
