@@ -6,7 +6,7 @@ mod interrupt;
 pub mod passes;
 mod pointer;
 pub mod sort;
-mod threads;
+pub mod threads;
 mod vector;
 
 pub use interrupt::{checkpoint, interruptible};

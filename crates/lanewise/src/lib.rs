@@ -16,15 +16,15 @@ pub mod samples;
 mod sort;
 
 pub use device::{
-    Allocator, Buffer, Device, DeviceBuilder, DeviceKind, Event, Found, Graph, Items, ItemsMut, Memory, ScratchUsage,
-    View, ViewMut,
+    Allocator, Buffer, Device, DeviceBuilder, DeviceKind, Event, Found, Graph, Items, ItemsMut, Memory, Scratch,
+    ScratchUsage, View, ViewMut,
 };
 pub use error::{Error, Result};
 pub use fused::function::{Combiner, Item, Op, Predicate};
-pub use fused::ops;
-pub use fused::scalar::{Initial, Scalar};
+pub use fused::scalar::{Initial, Scalar, Slot};
 pub use fused::sink::{Discard, Mapped, Sink, discard, mapped};
 pub use fused::source::{Lazy, Source, constant, counting};
+pub use fused::{erased, ops};
 #[doc(hidden)]
 pub use lanewise_cpu::checkpoint;
 pub use lanewise_cpu::interruptible;

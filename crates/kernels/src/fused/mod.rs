@@ -127,6 +127,12 @@ impl Args {
         self.program.begin(|| self.len.get())
     }
 
+    /// Whether the cell is a scalar's. A caller's own memory has room for the value alone.
+    #[inline(always)]
+    fn cell_has_presence(&self) -> bool {
+        self.cell.len() == CELL_WORDS
+    }
+
     #[inline(always)]
     fn load<const W: usize>(&self, index: (u64, u32)) -> (Item<W>, bool) {
         self.program.hole::<LOAD, 1, 0, W>(index, [0], [])
@@ -166,7 +172,9 @@ impl Args {
     fn set_count(&self, count: u64) {
         if lane() == 0 && !self.cell.is_empty() {
             self.cell.cast().set(0u32, count);
-            self.cell.set(PRESENCE, 1);
+            if self.cell_has_presence() {
+                self.cell.set(PRESENCE, 1);
+            }
         }
     }
 

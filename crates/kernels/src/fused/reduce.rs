@@ -3,7 +3,7 @@
 use lanewise_simt::{block, blocks, keep_rolled, lane, sync_warp, thread, unroll, warp};
 
 use super::stretch::{Scanned, Stretch};
-use super::{Args, BATCH, PRESENCE, Partial, THREADS, WARPS};
+use super::{Args, BATCH, Fault, PRESENCE, Partial, THREADS, WARPS};
 
 /// Keeps the items in order: each warp takes a run of stretches.
 #[inline(always)]
@@ -75,9 +75,13 @@ fn finish<const W: usize>(args: &Args, total: Partial<W>, warps: u32) {
         let result = before.then(own, combine);
         if result.is_some {
             args.store((0, 0), result.item);
-        } else {
+        } else if args.cell_has_presence() {
             (0..PRESENCE).for_each(|word| args.cell.set(word, 0));
+        } else {
+            args.len.fault.set(0u32, Fault::Empty as u32);
         }
-        args.cell.set(PRESENCE, result.is_some.into());
+        if args.cell_has_presence() {
+            args.cell.set(PRESENCE, result.is_some.into());
+        }
     }
 }

@@ -1,7 +1,9 @@
 //! The built-in operators, and their entry points. They reach a GPU the same way as a user's.
 
+pub mod float;
 pub mod number;
 pub mod reproducible;
+pub mod time;
 
 use bytemuck::{Pod, Zeroable};
 use lanewise_op::Bool;
@@ -9,8 +11,10 @@ use lanewise_simt::operator;
 use number::{Number, Ordered};
 #[cfg(target_arch = "nvptx64")]
 use {
+    float::Float,
     lanewise_op::{bf16, f16},
     number::{c32, c64},
+    time::Time,
 };
 
 /// Two items with no padding.
@@ -55,6 +59,18 @@ pub fn run_of(ends: &[u64], place: u64) -> u64 {
     ends.partition_point(|&end| end <= place) as u64
 }
 
+/// The row that holds item `index`.
+#[inline(always)]
+pub fn row_of(row_len: u64, index: u64) -> u64 {
+    index / row_len.max(1)
+}
+
+/// How far item `index` is into its row.
+#[inline(always)]
+pub fn place_in_row(row_len: u64, index: u64) -> u64 {
+    index % row_len.max(1)
+}
+
 /// Whether the first is true and the second is not.
 #[inline(always)]
 pub fn unless(a: Bool, b: Bool) -> Bool {
@@ -79,10 +95,17 @@ macro_rules! entry_points {
         operator!(concat!("below_", stringify!($type)), |limit: $type, x: $type| Bool::from(x < limit));
         operator!(concat!("above_", stringify!($type)), |limit: $type, x: $type| Bool::from(x > limit));
     )*};
+    (floats: $($type:ident)*) => {$(
+        operator!(concat!("image_", stringify!($type)), |x: $type| x.image());
+        operator!(concat!("rank_", stringify!($type)), |x: $type| x.rank());
+    )*};
 }
 
-entry_points!(numbers: u8 u16 u32 u64 u128 i8 i16 i32 i64 i128 f16 bf16 f32 f64 c32 c64);
-entry_points!(ordered: Bool u8 u16 u32 u64 u128 i8 i16 i32 i64 i128 f16 bf16 f32 f64);
+entry_points!(numbers: u8 u16 u32 u64 u128 i8 i16 i32 i64 i128 f16 bf16 f32 f64 c32 c64 Time);
+entry_points!(ordered: Bool u8 u16 u32 u64 u128 i8 i16 i32 i64 i128 f16 bf16 f32 f64 Time);
+entry_points!(floats: f16 bf16 f32 f64);
+operator!("row_of", |row_len: u64, index: u64| row_of(row_len, index));
+operator!("place_in_row", |row_len: u64, index: u64| place_in_row(row_len, index));
 operator!("add_lengths", |a: u64, b: u64| a.saturating_add(b));
 operator!("unless", |a: Bool, b: Bool| unless(a, b));
 operator!("is_set", |x: Bool| Bool::from(bool::from(x)));

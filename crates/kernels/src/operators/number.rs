@@ -3,9 +3,11 @@
 use bytemuck::Pod;
 use lanewise_op::{Bool, Complex, bf16, f16};
 
+use super::float::round_to_odd;
+use super::time::Time;
 use crate::word::Word;
 
-/// Conversion as by `as`. A [`Bool`] is 0 or 1.
+/// Conversion as by `as`. A [`Bool`] is 0 or 1, and any number but zero is true.
 pub trait Cast<U>: Named {
     /// This number as a `U`.
     fn cast(self) -> U;
@@ -91,7 +93,8 @@ macro_rules! named {
 named!(
     Bool: u64 => u64, u8: u64 => u64, u16: u64 => u64, u32: u64 => u64, u64: u64 => u64, u128: u128 => u128,
     i8: i64 => i64, i16: i64 => i64, i32: i64 => i64, i64: i64 => i64, i128: i128 => i128,
-    f16: f32 => f16, bf16: f32 => bf16, f32: f32 => f32, f64: f64 => f64, c32: c32 => c32, c64: c64 => c64
+    f16: f32 => f16, bf16: f32 => bf16, f32: f32 => f32, f64: f64 => f64, c32: c32 => c32, c64: c64 => c64,
+    Time: Time => Time
 );
 
 macro_rules! numbers {
@@ -134,7 +137,7 @@ macro_rules! integers {
 
 integers!(u8, u16, u32, u64, u128, i8, i16, i32, i64, i128);
 ordered!(true, u32: Bool, u8, u16, u32, i8, i16, i32);
-ordered!(true, u64: u64, i64);
+ordered!(true, u64: u64, i64, Time);
 ordered!(true, u128: u128, i128);
 ordered!(false, u32: f16, bf16, f32);
 ordered!(false, u64: f64);
@@ -148,6 +151,7 @@ const _: () = {
         f64 => f64, 0.0, 1.0;
         c32 => c32, c32::new(0.0, 0.0), c32::new(1.0, 0.0);
         c64 => c64, c64::new(0.0, 0.0), c64::new(1.0, 0.0);
+        Time => Time, Time(0), Time(1);
     }
 };
 
@@ -179,3 +183,9 @@ casts!([Bool] [u8 u16 u32 u64 u128 i8 i16 i32 i64 i128 f32 f64], |x, To| u8::fro
 casts!([f16 bf16] [f32 f64], |x, To| x.to_f32() as To);
 casts!([f32] [f16 bf16], |x, To| To::from_f32(x));
 casts!([c32 c64] [c32 c64], |x, To| To::new(x.re as _, x.im as _));
+casts!([f16 bf16] [u8 u16 u32 u64 i8 i16 i32 i64], |x, To| x.to_f32() as To);
+casts!([Bool u8 u16 u32 u64 i8 i16 i32 i64 f16 bf16 f64] [f16 bf16], |x, To| To::from_f32(round_to_odd(x.cast())));
+casts!([Bool u8 u16 u32 u64 i8 i16 i32 i64 f16 bf16 f32 f64] [c32 c64], |x, To| To::new(x.cast(), 0.0));
+casts!([u8 u16 u32 u64 u128 i8 i16 i32 i64 i128 f16 bf16 f32 f64 c32 c64 Time] [Bool], |x, To| To::from(x != <Self as Number>::ZERO));
+casts!([Bool][Bool], |x, To| To::from(bool::from(x)));
+casts!([Time][Time], |x, To| x as To);

@@ -14,6 +14,7 @@ pub(crate) mod host_scratch;
 mod operand;
 mod signals;
 mod stream;
+mod temporary;
 mod transfer;
 mod view;
 
@@ -32,6 +33,7 @@ pub(crate) use host_scratch::HostScratch;
 pub(crate) use operand::Operand;
 pub use operand::{Items, ItemsMut};
 pub(crate) use signals::fault_error;
+pub use temporary::Scratch;
 pub use view::{View, ViewMut};
 
 use crate::Result;

@@ -8,6 +8,7 @@ use bytemuck::Pod;
 use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
 
 use super::allocation::Allocation;
+use crate::erased::Column;
 use crate::{Bool, Error, Result};
 
 /// Items that a call can read: a [`Buffer`](crate::Buffer), a [`View`](crate::View), a host slice, array or `Vec`,
@@ -30,15 +31,17 @@ pub struct Typed<'a, T, const MUTABLE: bool>(Operand<'a>, PhantomData<T>);
 impl<'a, T, const MUTABLE: bool> Typed<'a, T, MUTABLE> {
     pub(super) fn new(address: u64, len: usize, origin: Origin<'a>) -> Self {
         let access = if MUTABLE { Access::Update } else { Access::Read };
-        let operand =
-            Operand { name: "", address, len, item_size: size_of::<T>(), origin, access, needs_staging: true };
-        Self(operand, PhantomData)
+        Self(Operand::new(address, len, size_of::<T>(), origin, access), PhantomData)
     }
 }
 
 impl<'a, T> Typed<'a, T, true> {
     pub(super) fn into_written(self, name: &'static str) -> Operand<'a> {
         self.0.used_as(name, Access::Write)
+    }
+
+    pub(super) fn into_updated(self, name: &'static str) -> Operand<'a> {
+        self.0.used_as(name, Access::Update)
     }
 }
 
@@ -75,9 +78,23 @@ pub(crate) struct Operand<'a> {
     pub(super) access: Access,
     /// Whether a host slice must be copied to the GPU; not for a call that is itself a copy.
     pub(super) needs_staging: bool,
+    /// Whether the call may write each item's result over it.
+    pub may_be_replaced: bool,
 }
 
 impl<'a> Operand<'a> {
+    #[inline]
+    fn new(address: u64, len: usize, item_size: usize, origin: Origin<'a>, access: Access) -> Self {
+        Self { name: "", address, len, item_size, origin, access, needs_staging: true, may_be_replaced: false }
+    }
+
+    /// Items whose size is known only at run time. The call may leave some as they are.
+    pub fn erased(column: Column, is_written: bool) -> Self {
+        let origin = if column.is_on_host { Origin::Host } else { Origin::Foreign };
+        let access = if is_written { Access::Update } else { Access::Read };
+        Self::new(column.address, column.len, column.size, origin, access).used_as(column.name, access)
+    }
+
     /// Items that the call only reads.
     pub fn read<T: Pod>(name: &'static str, items: &'a (impl Items<T> + ?Sized)) -> Self {
         items.locate().0.used_as(name, Access::Read)
@@ -149,8 +166,10 @@ impl<'a> Operand<'a> {
     pub fn check_apart_from(&self, other: &Self) -> Result<()> {
         let end = |operand: &Self| operand.address.saturating_add(operand.bytes() as u64);
         let overlap = self.address.max(other.address) < end(self).min(end(other));
+        let is_replaced = (self.may_be_replaced || other.may_be_replaced)
+            && (self.address, self.item_size) == (other.address, other.item_size);
         match (self.access, other.access) {
-            _ if !overlap => Ok(()),
+            _ if !overlap || is_replaced => Ok(()),
             (Access::Read, Access::Read) => Ok(()),
             (Access::Read, _) => Err(Error::Overlap { argument: other.name, other: self.name }),
             _ => Err(Error::Overlap { argument: self.name, other: other.name }),

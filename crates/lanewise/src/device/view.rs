@@ -9,21 +9,27 @@ use bytemuck::Pod;
 
 use super::allocation::Allocation;
 use super::operand::{Origin, Typed};
-use super::{Items, ItemsMut};
+use super::{Items, ItemsMut, Operand};
 
 /// Part of a [`Buffer`](crate::Buffer), or memory behind a foreign pointer, for calls to read.
 #[derive(Clone, Copy)]
 pub struct View<'a, T> {
     address: u64,
     len: usize,
-    /// `None` for a foreign pointer.
-    owner: Option<&'a Arc<Allocation>>,
+    owner: Owner<'a>,
     items: PhantomData<&'a [T]>,
+}
+
+#[derive(Clone, Copy)]
+enum Owner<'a> {
+    Buffer(&'a Arc<Allocation>),
+    Foreign,
+    Host,
 }
 
 impl<'a, T: Pod> View<'a, T> {
     pub(super) fn of(owner: &'a Arc<Allocation>, len: usize) -> Self {
-        Self { address: owner.address, len, owner: Some(owner), items: PhantomData }
+        Self { address: owner.address, len, owner: Owner::Buffer(owner), items: PhantomData }
     }
 
     /// Wraps a foreign pointer: to device, managed or pinned memory for a GPU, else to host memory.
@@ -32,7 +38,15 @@ impl<'a, T: Pod> View<'a, T> {
     /// Every device that the view is given to can read `len` initialised items at `address`. In the order of that
     /// device's stream, nothing frees or writes them while a call, or the replay of a graph, uses them.
     pub unsafe fn from_raw(address: u64, len: usize) -> Self {
-        Self { address, len, owner: None, items: PhantomData }
+        Self { address, len, owner: Owner::Foreign, items: PhantomData }
+    }
+
+    /// Wraps a pointer to ordinary host memory, which calls treat as they do a host slice.
+    ///
+    /// # Safety
+    /// There are `len` initialised items at `address`, which nothing else frees or writes during a call on them.
+    pub unsafe fn from_host(address: u64, len: usize) -> Self {
+        Self { address, len, owner: Owner::Host, items: PhantomData }
     }
 
     /// The number of items.
@@ -73,7 +87,12 @@ impl<'a, T: Pod> View<'a, T> {
     }
 
     pub(super) fn typed<const MUTABLE: bool>(self) -> Typed<'a, T, MUTABLE> {
-        Typed::new(self.address, self.len, self.owner.map_or(Origin::Foreign, Origin::Buffer))
+        let origin = match self.owner {
+            Owner::Buffer(allocation) => Origin::Buffer(allocation),
+            Owner::Foreign => Origin::Foreign,
+            Owner::Host => Origin::Host,
+        };
+        Typed::new(self.address, self.len, origin)
     }
 }
 
@@ -90,6 +109,19 @@ impl<'a, T: Pod> ViewMut<'a, T> {
     pub unsafe fn from_raw(address: u64, len: usize) -> Self {
         // SAFETY: the caller's promise.
         Self(unsafe { View::from_raw(address, len) })
+    }
+
+    /// Wraps a pointer to ordinary host memory, which calls treat as they do a host slice.
+    ///
+    /// # Safety
+    /// As for [`View::from_host`], and the items can be written, and nothing else reads them meanwhile.
+    pub unsafe fn from_host(address: u64, len: usize) -> Self {
+        // SAFETY: the caller's promise.
+        Self(unsafe { View::from_host(address, len) })
+    }
+
+    pub(crate) fn into_updated(self, name: &'static str) -> Operand<'a> {
+        self.0.typed::<true>().into_updated(name)
     }
 
     /// The number of items.

@@ -1,5 +1,7 @@
 //! The arguments of a fused call, which its parts know by number until the device gives their addresses.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use bytemuck::Pod;
 
 use super::Table;
@@ -13,11 +15,30 @@ pub trait Part: Copy + Send + Sync + 'static {
 }
 
 /// Renumbers arguments, or turns their numbers into addresses.
-pub struct Places<'a>(pub(super) &'a dyn Fn(u64) -> u64);
+pub struct Places<'a> {
+    map: &'a dyn Fn(u64) -> u64,
+    variant: u64,
+}
 
-impl Places<'_> {
+impl<'a> Places<'a> {
+    pub(super) fn new(map: &'a dyn Fn(u64) -> u64) -> Self {
+        Self { map, variant: 0 }
+    }
+
+    /// A hash of what the PTX of `part` depends on besides its type.
+    pub(super) fn variant_of(mut part: impl Part) -> u64 {
+        let mut places = Places::new(&|address| address);
+        part.place(&mut places);
+        places.variant
+    }
+
     pub(crate) fn set(&self, field: &mut u64) {
-        *field = self.0(*field);
+        *field = (self.map)(*field);
+    }
+
+    /// Notes something, known only at run time, that the part's PTX depends on.
+    pub(crate) fn vary_by(&mut self, choice: u64) {
+        self.variant = BuildHasherDefault::<DefaultHasher>::default().hash_one((self.variant, choice));
     }
 }
 
@@ -83,7 +104,7 @@ impl<'a> Bindings<'a> {
     /// Takes over the arguments of `part`.
     pub(super) fn absorb<P: Part>(&mut self, other: Self, mut part: P) -> P {
         let earlier = self.operands.len() as u64;
-        part.place(&mut Places(&|number| number + earlier));
+        part.place(&mut Places::new(&|number| number + earlier));
         if earlier == 0 {
             self.operands = other.operands
         } else {

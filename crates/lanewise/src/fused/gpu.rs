@@ -19,7 +19,7 @@ use super::readers::{Reader, reader};
 use super::scalar::Start;
 use super::sink::Writer;
 use super::source::Extent;
-use super::{Function, Ptx, Words};
+use super::{Function, Places, Ptx, Words};
 use crate::device::Gpu;
 use crate::{Bool, Error, Result};
 
@@ -90,7 +90,7 @@ where
         function: F,
         initial: Option<Start<I>>,
         writer: W,
-        cell: Option<u64>,
+        cell: Option<(u64, u64)>,
     ) -> Result<()> {
         const { assert!(Self::WORDS <= WIDTHS[WIDTHS.len() - 1].words, "an item may have at most 64 bytes") };
         let width = WIDTHS.iter().find(|width| width.words >= Self::WORDS).expect("the widest holds any item");
@@ -130,7 +130,8 @@ where
         let fault = gpu.fault_word()?;
         let (chain, _words) = gpu.chain(Chain::words(blocks, kernel.chained_words))?;
         // SAFETY: the cells are arguments of the call and the fault word is the device's, so all outlive the launch. The
-        // holes get the indices and values that the parts require, and the PTX depends on nothing but their types.
+        // holes get the indices and values that the parts require, and the PTX depends on nothing but their
+        // types and their variant.
         unsafe {
             let count = items.count.map_or(Global::EMPTY, |count| Global::new(count.address, CELL_WORDS));
             let len = Length { most: items.len, count, fault: Global::new(fault, 1) };
@@ -140,15 +141,16 @@ where
                 program: Program::new(pass, Self::run_hole),
                 len,
                 chain,
-                cell: cell.map_or(Global::EMPTY, |cell| Global::new(cell, CELL_WORDS)),
+                cell: cell.map_or(Global::EMPTY, |(address, words)| Global::new(address, words)),
                 lookahead: resident * gpu.tuning("lookahead").unwrap_or(LOOKAHEAD_PERCENT) / 100 * tile,
                 items: own_items,
                 has_initial: initial.is_some().into(),
                 is_exclusive: matches!(kind, Kind::Scan { is_exclusive: true }).into(),
             };
+            let id = (TypeId::of::<Self>(), Places::variant_of((items.reader, keep, function, writer)));
             first.into_iter().chain([kernel]).try_for_each(|Shaped { entry, shared_bytes, .. }| {
                 let link = |skeleton: &str| pass.link(entry.name, width.words, skeleton);
-                gpu.launch_linked(entry, (TypeId::of::<Self>(), &link), blocks as u32, shared_bytes, args)
+                gpu.launch_linked(entry, (id, &link), blocks as u32, shared_bytes, args)
             })
         }
     }
@@ -188,10 +190,7 @@ where
             holes.iter().find(|hole| hole.0 == number).map(|hole| hole.1.as_str())
         };
         let linked: String = skeleton.split_inclusive('\n').map(|line| filling(line).unwrap_or(line)).collect();
-        let tables: String = ptx.tables.into_iter().collect();
-        ptx.problem.map_or(Ok(linked.replacen(".visible .entry", &(tables + ".visible .entry"), 1)), |message| {
-            Err(Error::Kernel { kernel, message })
-        })
+        ptx.finish(&linked)
     }
 
     fn emit_hole(&self, ptx: &mut Ptx, hole: u32, width: usize) -> String {

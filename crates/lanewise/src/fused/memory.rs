@@ -8,6 +8,9 @@ use lanewise_kernels::fused::Fault;
 
 /// The surroundings of one pass.
 pub trait Memory: Copy {
+    /// Whether an address may also be used as a plain pointer.
+    const IS_DIRECT: bool = false;
+
     /// # Safety
     /// The item is within an argument of the call.
     unsafe fn read<T: Pod>(self, address: u64, index: u64) -> T;
@@ -29,6 +32,8 @@ pub(super) struct Host<'a> {
 }
 
 impl Memory for Host<'_> {
+    const IS_DIRECT: bool = true;
+
     #[inline(always)]
     unsafe fn read<T: Pod>(self, address: u64, index: u64) -> T {
         // SAFETY: the caller's promise, and arguments are aligned.

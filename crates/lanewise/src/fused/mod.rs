@@ -1,15 +1,17 @@
 //! Fusing sources, operators and outputs into one pass.
 //!
 //! Each is a small tree of plain *parts*. A part can run on the host, for the CPU and the emulator, and can write the
-//! PTX that does the same, for the holes of a GPU kernel. That PTX depends only on the part's type; its addresses and
-//! parameters travel as the kernel's argument.
+//! PTX that does the same, for the holes of a GPU kernel. That PTX depends only on the part's type, unless it is
+//! [`erased`]; its addresses and parameters travel as the kernel's argument.
 
 mod bindings;
+pub mod erased;
 pub(crate) mod function;
 mod gpu;
 pub(crate) mod keyed;
 mod memory;
 pub mod ops;
+mod paste;
 mod ptx;
 pub(crate) mod readers;
 pub(crate) mod runner;

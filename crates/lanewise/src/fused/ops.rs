@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 
+use lanewise_kernels::operators::float::Float;
 use lanewise_kernels::operators::number::{self, Named, Number, Ordered};
 use lanewise_kernels::operators::reproducible::{self, Survey};
 use lanewise_kernels::operators::{self as bodies, Pair};
@@ -69,11 +70,28 @@ operators! {
     /// Converts to `U`, as `as` does. It is made by [`cast`].
     pub struct Cast<U>(PhantomData<U>);
 
+    /// A float as a `u64` of as many bits, in the order of a sort of bare keys.
+    #[doc(hidden)]
+    pub struct Image;
+    /// The same, but equal for floats that tie.
+    #[doc(hidden)]
+    pub struct Rank;
+    /// The row that an index is in, given the length of a row.
+    #[doc(hidden)]
+    pub struct RowOf<T>(pub T);
+    /// How far an index is into its row.
+    #[doc(hidden)]
+    pub struct PlaceInRow<T>(pub T);
+    /// [`Min`] of items that each follow their index.
+    #[doc(hidden)]
+    pub struct ArgMin;
+    /// [`Max`] of items that each follow their index.
+    #[doc(hidden)]
+    pub struct ArgMax;
+
     pub(crate) struct Term<T>(pub T, pub T);
     pub(crate) struct Twice;
     pub(crate) struct MinMax;
-    pub(crate) struct ArgMin;
-    pub(crate) struct ArgMax;
     /// Saturates, so that lengths that overflow are too many for any output.
     pub(crate) struct AddLengths;
     pub(crate) struct Unless;
@@ -106,6 +124,10 @@ functions! {
     [T: Ordered] Above<T>, ["above", T::NAME], |this .0; x: T| -> Bool { (x > this.0).into() }
     [T: number::Cast<U>, U: Named] Cast<U>, ["cast", T::NAME, U::NAME], |_; x: T| -> U { x.cast() }
 
+    [T: Float] Image, ["image", T::NAME], |_; x: T| -> u64 { x.image() }
+    [T: Float] Rank, ["rank", T::NAME], |_; x: T| -> u64 { x.rank() }
+    [] RowOf<u64>, ["row_of"], |this .0; index: u64| -> u64 { bodies::row_of(this.0, index) }
+    [] PlaceInRow<u64>, ["place_in_row"], |this .0; index: u64| -> u64 { bodies::place_in_row(this.0, index) }
     [T: Number] Term<T>, ["term", T::NAME], |this .0 .1; count: T| -> T { bodies::term(this.0, this.1, count) }
     [T: Ordered] Twice, ["twice", T::NAME], |_; x: T| -> [T; 2] { [x; 2] }
     [T: Ordered] MinMax, ["minmax", T::NAME], commutes: T::TIES_ARE_SAME,

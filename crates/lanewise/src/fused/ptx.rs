@@ -1,11 +1,13 @@
-//! Writing the PTX for a kernel's holes, and pasting operators into it.
+//! Writing the PTX for a kernel's holes.
 
+use std::alloc::Layout;
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::{Arguments, Write};
 use std::ptr;
 
 use lanewise_kernels::fused::Fault;
-use lanewise_simt::holes::MOST_INPUT_WORDS;
+
+use crate::{Error, Result};
 
 /// The 32-bit registers or constants that hold a value, low bytes first. Each item of a row starts a new word.
 pub type Words = Vec<String>;
@@ -44,6 +46,8 @@ pub struct Ptx {
     pub(super) reads_neighbours: bool,
     /// The constant tables of the operators.
     pub(super) tables: BTreeSet<String>,
+    /// The `.version` and `.target` lines of an operator that needs newer ones than the kernel's.
+    pub(super) header: Option<&'static str>,
     pub(super) problem: Option<String>,
 }
 
@@ -62,6 +66,7 @@ impl Ptx {
             reused: HashMap::new(),
             loads: Vec::new(),
             tables: BTreeSet::new(),
+            header: None,
             problem: None,
         }
     }
@@ -72,11 +77,21 @@ impl Ptx {
         format!("{{\n{}}}\n", std::mem::take(&mut self.text))
     }
 
+    /// Adds what the operators need to a kernel whose holes are filled.
+    pub(super) fn finish(self, module: &str) -> Result<String> {
+        let tables: String = self.tables.into_iter().collect();
+        let mut module = module.replacen(".visible .entry", &(tables + ".visible .entry"), 1);
+        if let Some((header, end)) = self.header.zip(module.find(".address_size")) {
+            module.replace_range(..end, header);
+        }
+        self.problem.map_or(Ok(module), |message| Err(Error::Kernel { kernel: self.kernel, message }))
+    }
+
     pub(crate) fn line(&mut self, text: Arguments<'_>) {
         writeln!(self.text, "{text}").expect("a string takes any text");
     }
 
-    fn name(&mut self, prefix: &str) -> String {
+    pub(super) fn name(&mut self, prefix: &str) -> String {
         self.names += 1;
         format!("{prefix}{}", self.names)
     }
@@ -121,13 +136,13 @@ impl Ptx {
     }
 
     /// The address of item `index` of the argument that `field` names.
-    pub(crate) fn address<T>(&mut self, field: &u64, index: &str) -> String {
+    fn address(&mut self, size: usize, field: &u64, index: &str) -> String {
         let start = self.number(field);
         let (start, index) = match self.offsets.get(index).cloned() {
-            Some(offset) => (new!(self, b64 = "mad.lo.u64", "%index, {}, {start}", size_of::<T>()), offset),
+            Some(offset) => (new!(self, b64 = "mad.lo.u64", "%index, {size}, {start}"), offset),
             None => (start, index.to_owned()),
         };
-        new!(self, b64 = "mad.lo.u64", "{index}, {}, {start}", size_of::<T>())
+        new!(self, b64 = "mad.lo.u64", "{index}, {size}, {start}")
     }
 
     /// The hole's index.
@@ -152,10 +167,15 @@ impl Ptx {
     }
 
     /// Loads item `index` of the argument that `field` names.
-    pub(crate) fn load_item<T>(&mut self, space: &str, field: &u64, index: &str) -> Words {
-        self.loads.push((index.to_owned(), ptr::from_ref(field).addr() - self.state.start, size_of::<T>()));
-        let address = self.address::<T>(field, index);
-        self.load::<T>(space, &address, 0)
+    pub(crate) fn load_item(&mut self, item: Layout, space: &str, field: &u64, index: &str) -> Words {
+        self.loads.push((index.to_owned(), ptr::from_ref(field).addr() - self.state.start, item.size()));
+        let address = self.address(item.size(), field, index);
+        self.load_as(item, space, &address, 0)
+    }
+
+    pub(crate) fn store_item(&mut self, item: Layout, field: &u64, index: &str, words: &[String]) {
+        let address = self.address(item.size(), field, index);
+        self.store_as(item, &address, words);
     }
 
     /// Asks the cache for `count` items from `%index` on, of each argument that has been loaded at a hole's own index.
@@ -175,8 +195,12 @@ impl Ptx {
     }
 
     pub(crate) fn load<T>(&mut self, space: &str, address: &str, offset: usize) -> Words {
-        let words = self.copy(vec!["0".to_owned(); size_of::<T>().div_ceil(4)]);
-        for Piece { byte, size, kind, registers } in pieces::<T>(&words) {
+        self.load_as(Layout::new::<T>(), space, address, offset)
+    }
+
+    fn load_as(&mut self, item: Layout, space: &str, address: &str, offset: usize) -> Words {
+        let words = self.copy(vec!["0".to_owned(); item.size().div_ceil(4)]);
+        for Piece { byte, size, kind, registers } in pieces(item, &words) {
             if byte % 4 == 0 {
                 put!(self, "ld.{space}.{kind} {registers}, [{address}+{}];", offset + byte);
             } else {
@@ -188,7 +212,11 @@ impl Ptx {
     }
 
     pub(crate) fn store<T>(&mut self, address: &str, words: &[String]) {
-        for Piece { byte, kind, mut registers, .. } in pieces::<T>(words) {
+        self.store_as(Layout::new::<T>(), address, words);
+    }
+
+    fn store_as(&mut self, item: Layout, address: &str, words: &[String]) {
+        for Piece { byte, kind, mut registers, .. } in pieces(item, words) {
             if byte % 4 != 0 {
                 registers = new!(self, b32 = "shr.u32", "{registers}, {}", byte % 4 * 8);
             }
@@ -221,63 +249,6 @@ impl Ptx {
         let word = new!(self, b64 = "ld.param.b64", "[{kernel}_param_0+{offset}]");
         put!(self, "st.global.b32 [{word}], {};", fault as u32);
     }
-
-    /// Refuses an operator that was compiled for types of another layout than the host's.
-    pub fn check_layout(&mut self, module: &str, name: &str, layout: u32) {
-        if find(module, name).is_some_and(|(_, body)| !body.contains(&format!("mov.u32 %hole, {layout};"))) {
-            self.problem = Some(format!("the types of {name} differ between the host and the GPU"));
-        }
-    }
-
-    /// Pastes the operator `name` of `module`, which gives a `T`. If it panics, it gives zeros and sets the fault word.
-    pub fn paste<T>(&mut self, module: &str, name: &str, inputs: Words) -> Words {
-        let outputs: Words = (0..size_of::<T>().div_ceil(4)).map(|word| format!("%out{word}")).collect();
-        let Some((tables, body)) = find(module, name).filter(|_| inputs.len() <= MOST_INPUT_WORDS) else {
-            self.problem = Some(match inputs.len() {
-                ..=MOST_INPUT_WORDS => {
-                    format!("the operator {name} has no PTX; it must be in the file that build.rs names")
-                }
-                _ => {
-                    format!("the inputs and parameters of {name} are over {} bytes; use a table", 4 * MOST_INPUT_WORDS)
-                }
-            });
-            return outputs;
-        };
-        self.tables.insert(tables);
-        for (number, word) in inputs.iter().enumerate() {
-            put!(self, "mov.b32 %in{number}, {word};");
-        }
-        let [panic, end] = ["$Panic", "$End"].map(|label| self.name(label));
-        put!(self, "{{");
-        for line in
-            body.lines().filter(|line| !line.starts_with(".reg .b32 %in<") && !line.starts_with(".reg .b64 %index"))
-        {
-            let jumps = [("trap;", &panic), ("ret;", &end), ("exit;", &end)];
-            let line =
-                jumps.iter().fold(line.to_owned(), |line, (exit, label)| line.replace(exit, &format!("bra {label};")));
-            put!(self, "{line}");
-        }
-        put!(self, "}}");
-        if body.contains("trap;") {
-            put!(self, "{panic}:");
-            self.fault(Fault::Panic);
-            outputs.iter().for_each(|output| put!(self, "mov.b32 {output}, 0;"));
-        }
-        put!(self, "{end}:");
-        self.copy(outputs)
-    }
-}
-
-/// An operator's tables, and the lines between its braces.
-fn find<'a>(module: &'a str, name: &str) -> Option<(String, &'a str)> {
-    let (before, after) = module.split_once(&format!(".entry {name}("))?;
-    let own_table = format!(" {name}_table");
-    let tables = before.lines().rev().skip(1).take_while(|line| line.contains(&own_table));
-    let tables: Vec<_> = tables.map(|line| format!("{line}\n")).collect();
-    let entry = after.split(".entry ").next()?;
-    let end = entry.rfind("\n}\n")?;
-    // One string, since a table may point to those before it.
-    Some((tables.into_iter().rev().collect(), entry.get(entry.find("{\n")? + 2..end)?))
 }
 
 /// One access to an item in memory, as wide as its alignment allows.
@@ -288,12 +259,12 @@ struct Piece {
     registers: String,
 }
 
-fn pieces<T>(words: &[String]) -> Vec<Piece> {
-    let size = align_of::<T>().min(16);
+fn pieces(item: Layout, words: &[String]) -> Vec<Piece> {
+    let size = item.align().min(16);
     let kind = ["u8", "u16", "b32", "v2.b32", "v4.b32"][size.ilog2() as usize];
     let registers = |byte: usize| match &words[byte / 4..][..size.div_ceil(4)] {
         [word] => word.clone(),
         vector => format!("{{{}}}", vector.join(", ")),
     };
-    (0..size_of::<T>()).step_by(size).map(|byte| Piece { byte, size, kind, registers: registers(byte) }).collect()
+    (0..item.size()).step_by(size).map(|byte| Piece { byte, size, kind, registers: registers(byte) }).collect()
 }

@@ -1,5 +1,6 @@
 //! The parts that give an item for an index.
 
+use std::alloc::Layout;
 use std::marker::PhantomData;
 
 use lanewise_kernels::fused::Fault;
@@ -48,7 +49,12 @@ macro_rules! reader {
 }
 pub(crate) use reader;
 
-/// Items in memory. Those that the pass also writes must not be read through the read-only cache.
+/// Items that the pass also writes must not be read through the read-only cache.
+pub(super) fn space(is_written: bool) -> &'static str {
+    if is_written { "global" } else { "global.nc" }
+}
+
+/// Items in memory.
 #[derive(Clone, Copy)]
 pub struct Stored<T, const IS_WRITTEN: bool = false> {
     pub(crate) address: u64,
@@ -58,7 +64,7 @@ pub struct Stored<T, const IS_WRITTEN: bool = false> {
 part!([T: Item, const IS_WRITTEN: bool] Stored<T, IS_WRITTEN>; addresses: address);
 reader!([T: Item, const IS_WRITTEN: bool] Stored<T, IS_WRITTEN> => (T,),
     |this, memory, index| { (memory.read(this.address, index),) },
-    |this, ptx, index| { ptx.load_item::<T>(if IS_WRITTEN { "global" } else { "global.nc" }, &this.address, index) }
+    |this, ptx, index| { ptx.load_item(Layout::new::<T>(), space(IS_WRITTEN), &this.address, index) }
 );
 
 /// Each index itself.

@@ -37,7 +37,7 @@ impl Device {
     ) -> Result<()> {
         self.submit_all(&bindings.check()?, move |engine, addresses| {
             let mut parts = parts;
-            parts.place(&mut Places(&|number| addresses[number as usize]));
+            parts.place(&mut Places::new(&|number| addresses[number as usize]));
             match engine {
                 Engine::Gpu(gpu) => work(Runner::Gpu(gpu), parts),
                 Engine::Cpu(_) => {
@@ -169,6 +169,7 @@ impl Runner<'_> {
                 let (initial, load) = (initial.map(|initial| load(initial, memory)(0)), load(items.reader, memory));
                 match with_combiner!(function: F, combiner => combiner.reduce(memory.items as usize, load, initial)) {
                     Some(total) => store(out, memory)(0, total),
+                    None if !cell.has_presence() => memory.fault(Fault::Empty),
                     // SAFETY: the cell has been placed, and has that many words.
                     None => unsafe { memory.write(cell.address, 0, [0u32; CELL_WORDS as usize]) },
                 }
@@ -176,7 +177,7 @@ impl Runner<'_> {
             }
             Self::Gpu(gpu) => {
                 let kind = if F::COMMUTES { Kind::ReduceLoosely } else { Kind::Reduce };
-                Pass::launch(gpu, kind, items, Unused, function, initial, out, Some(cell.address))
+                Pass::launch(gpu, kind, items, Unused, function, initial, out, Some(cell.span()))
             }
         }
     }
@@ -223,7 +224,7 @@ impl Runner<'_> {
         let fault = match self {
             Self::Cpu(fault) => fault,
             Self::Gpu(gpu) => {
-                let (first, end) = (first.map(Start::cell), end.map(|end| end.address));
+                let (first, end) = (first.map(Start::cell), end.map(|end| end.span()));
                 return Pass::launch(gpu, Kind::Select, items, keep, Unused, first, out, end);
             }
         };
@@ -256,7 +257,7 @@ impl Runner<'_> {
                 Unused,
                 None::<Start<u64>>,
                 out,
-                Some(middle.address),
+                Some(middle.span()),
             );
         }
         self.select(items, keep, None, out, Some(middle))?;
@@ -284,7 +285,7 @@ impl Runner<'_> {
                 Ok(())
             }
             Self::Gpu(gpu) => {
-                Pass::launch(gpu, Kind::ReduceRuns, items, ends, function, None::<Start<T>>, out, Some(runs.address))
+                Pass::launch(gpu, Kind::ReduceRuns, items, ends, function, None::<Start<T>>, out, Some(runs.span()))
             }
         }
     }

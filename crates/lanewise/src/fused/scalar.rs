@@ -11,8 +11,9 @@ use super::ptx::{new, put};
 use super::readers::reader;
 use super::sink::writer;
 use super::source::{Extent, Lazy};
-use super::{Bindings, Part, Places};
-use crate::{Buffer, Device, Error, Memory, Result};
+use super::{Bindings, Part, Places, Ptx};
+use crate::device::Operand;
+use crate::{Buffer, Device, Error, ItemsMut, Memory, Result, ViewMut};
 
 /// One value on a device, which later calls can take without the host waiting for it.
 pub struct Scalar<T> {
@@ -21,10 +22,12 @@ pub struct Scalar<T> {
 }
 
 impl<T: Item> Scalar<T> {
-    /// The call that is given it must write it.
-    pub(crate) fn unwritten(device: &Device) -> Result<Self> {
+    /// A new scalar, which `call` must write.
+    pub(crate) fn written_by(device: &Device, call: impl FnOnce(WholeCell<'_>) -> Result<()>) -> Result<Self> {
         const { assert!(size_of::<T>() <= 4 * PRESENCE as usize, "a scalar may have at most 64 bytes") };
-        Ok(Self { cell: device.unwritten(CELL_WORDS as usize, Memory::Device)?, item: PhantomData })
+        let mut cell = device.unwritten(CELL_WORDS as usize, Memory::Device)?;
+        call(WholeCell(cell.slice_mut(..)))?;
+        Ok(Self { cell, item: PhantomData })
     }
 
     /// Waits for the value. A reduction of no items with no initial value has none, which is [`Error::Empty`].
@@ -47,11 +50,7 @@ impl<T: Item> Scalar<T> {
     }
 
     pub(crate) fn read<'a>(&'a self, name: &'static str, bindings: &mut Bindings<'a>) -> Cell<T> {
-        Cell { address: bindings.table(name, &self.cell).address, item: PhantomData }
-    }
-
-    pub(crate) fn write<'a>(&'a mut self, bindings: &mut Bindings<'a>) -> Cell<T> {
-        Cell { address: bindings.counters("result", &mut self.cell).address, item: PhantomData }
+        Cell::new(bindings.table(name, &self.cell).address, true)
     }
 
     pub(crate) fn words(&self) -> &Buffer<u32> {
@@ -65,38 +64,99 @@ impl<T> fmt::Debug for Scalar<T> {
     }
 }
 
-/// A scalar's memory, whatever the index. One with no value holds zeros, and reading it is a fault.
+/// Where an `_into` call puts the one value that it would otherwise return as a [`Scalar`]: `&mut` items, one long.
+pub trait Slot<T> {
+    #[doc(hidden)]
+    fn bind<'a>(self, name: &'static str, bindings: &mut Bindings<'a>) -> Cell<T>
+    where
+        Self: 'a;
+}
+
+impl<T: Item, I: ItemsMut<T> + ?Sized> Slot<T> for &mut I {
+    fn bind<'a>(self, name: &'static str, bindings: &mut Bindings<'a>) -> Cell<T>
+    where
+        Self: 'a,
+    {
+        let operand = Operand::write(name, self);
+        bindings.check_len(name, 1, operand.len as u64);
+        Cell::new(bindings.add::<T>(operand), false)
+    }
+}
+
+/// The [`CELL_WORDS`] of a scalar, aligned for any value.
+pub(crate) struct WholeCell<'a>(pub ViewMut<'a, u32>);
+
+impl<T: Item> Slot<T> for WholeCell<'_> {
+    fn bind<'a>(self, name: &'static str, bindings: &mut Bindings<'a>) -> Cell<T>
+    where
+        Self: 'a,
+    {
+        Cell::new(bindings.add::<T>(self.0.into_updated(name)), true)
+    }
+}
+
+/// One value's memory, whatever the index. A scalar's with no value holds zeros, and reading it is a fault.
 #[derive(Clone, Copy)]
 pub struct Cell<T> {
     pub(crate) address: u64,
+    /// Zero in a caller's memory, which has no word to say whether there is a value.
+    has_presence: u32,
     item: PhantomData<T>,
+}
+
+impl<T> Cell<T> {
+    /// For a reduction whose result goes elsewhere.
+    pub(crate) const NOWHERE: Self = Self::new(0, false);
+
+    const fn new(address: u64, has_presence: bool) -> Self {
+        Self { address, has_presence: has_presence as u32, item: PhantomData }
+    }
+
+    pub(crate) fn has_presence(&self) -> bool {
+        self.has_presence != 0
+    }
+
+    /// Its address and its words, from which a kernel tells which kind it is.
+    pub(crate) fn span(&self) -> (u64, u64) {
+        (self.address, if self.has_presence() { CELL_WORDS } else { size_of::<T>() as u64 / 4 })
+    }
+
+    fn if_has_presence(&self, ptx: &mut Ptx, body: impl FnOnce(&mut Ptx)) {
+        let has_presence = ptx.parameter(&self.has_presence);
+        let has_presence = new!(ptx, pred = "setp.ne.u32", "{}, 0", has_presence[0]);
+        ptx.when(&has_presence, body);
+    }
 }
 
 part!([T: Item] Cell<T>; addresses: address);
 reader!([T: Item] Cell<T> => (T,),
     |this, memory, _| {
-        if memory.read::<u32>(this.address, PRESENCE.into()) == 0 {
+        if this.has_presence() && memory.read::<u32>(this.address, PRESENCE.into()) == 0 {
             memory.fault(Fault::Empty);
         }
         (memory.read(this.address, 0),)
     },
     |this, ptx, _| {
         let address = ptx.number(&this.address);
-        let presence = ptx.load::<u32>("global.nc", &address, 4 * PRESENCE as usize);
-        let is_empty = new!(ptx, pred = "setp.eq.u32", "{}, 0", presence[0]);
-        ptx.when(&is_empty, |ptx| ptx.fault(Fault::Empty));
+        this.if_has_presence(ptx, |ptx| {
+            let presence = ptx.load::<u32>("global.nc", &address, 4 * PRESENCE as usize);
+            let is_empty = new!(ptx, pred = "setp.eq.u32", "{}, 0", presence[0]);
+            ptx.when(&is_empty, |ptx| ptx.fault(Fault::Empty));
+        });
         ptx.load::<T>("global.nc", &address, 0)
     }
 );
 writer!([T: Item] Cell<T> => T,
     |this, memory, _, item| {
         memory.write(this.address, 0, item);
-        memory.write(this.address, PRESENCE.into(), 1u32)
+        if this.has_presence() {
+            memory.write(this.address, PRESENCE.into(), 1u32)
+        }
     },
     |this, ptx, _, item| {
         let address = ptx.number(&this.address);
         ptx.store::<T>(&address, &item);
-        put!(ptx, "st.global.b32 [{address}+{}], 1;", 4 * PRESENCE)
+        this.if_has_presence(ptx, |ptx| put!(ptx, "st.global.b32 [{address}+{}], 1;", 4 * PRESENCE))
     }
 );
 
@@ -128,7 +188,7 @@ pub struct Start<T> {
 
 impl<T: Item> Start<T> {
     pub(crate) fn value(value: T) -> Self {
-        Self { value, cell: Cell { address: 0, item: PhantomData }, is_in_cell: 0 }
+        Self { value, cell: Cell::NOWHERE, is_in_cell: 0 }
     }
 
     pub(crate) fn cell(cell: Cell<T>) -> Self {

@@ -1,5 +1,6 @@
 //! Where a pass puts its results.
 
+use std::alloc::Layout;
 use std::marker::PhantomData;
 
 use lanewise_kernels::fused::Fault;
@@ -46,10 +47,7 @@ pub(crate) use writer;
 
 writer!([T: Item, const IS_WRITTEN: bool] Stored<T, IS_WRITTEN> => T,
     |this, memory, index, item| { memory.write(this.address, index, item) },
-    |this, ptx, index, item| {
-        let address = ptx.address::<T>(&this.address, index);
-        ptx.store::<T>(&address, &item)
-    }
+    |this, ptx, index, item| { ptx.store_item(Layout::new::<T>(), &this.address, index, &item) }
 );
 
 /// A writer and how many items it holds. As a writer itself, it drops any further item and faults.
@@ -74,6 +72,22 @@ writer!([T, W: Writer<T>] Room<W> => T,
         let fits = new!(ptx, pred = "setp.lt.u64", "{index}, {len}");
         ptx.when(&fits, |ptx| this.writer.emit(ptx, index, item));
         ptx.when(&format!("!{fits}"), |ptx| ptx.fault(Fault::Room))
+    }
+);
+
+/// Writes each item twice.
+#[derive(Clone, Copy)]
+pub(crate) struct Both<A, B>(pub A, pub B);
+
+part!([A: Part, B: Part] Both<A, B>, parts: 0 1);
+writer!([T: Item, A: Writer<T>, B: Writer<T>] Both<A, B> => T,
+    |this, memory, index, item| {
+        this.0.put(memory, index, item);
+        this.1.put(memory, index, item)
+    },
+    |this, ptx, index, item| {
+        this.0.emit(ptx, index, item.clone());
+        this.1.emit(ptx, index, item)
     }
 );
 

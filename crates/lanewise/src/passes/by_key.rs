@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 
+use lanewise_kernels::fused::CELL_WORDS;
 use lanewise_kernels::operators::Pair;
 use lanewise_kernels::operators::number::{Cast, Named, Number, Ordered};
 
@@ -9,12 +10,12 @@ use crate::fused::keyed::{Edges, Half, KeepingFirst, Keyed, Restarting, Tallied,
 use crate::fused::ops::{Add, AddLengths, RunOf, Ties, cast};
 use crate::fused::readers::{Constant, Counting, Gathered, Map, Reader, Reused};
 use crate::fused::runner::Runner;
-use crate::fused::scalar::Start;
-use crate::fused::sink::{Room, Writer};
+use crate::fused::scalar::{Start, WholeCell};
+use crate::fused::sink::{Both, ENDLESS, Room, Writer};
 use crate::fused::source::Extent;
 use crate::fused::{Bindings, Function, Table};
 use crate::sort::check_index_type;
-use crate::{Combiner, Device, Index, Initial, Item, ItemsMut, Result, Scalar, Sink, Source};
+use crate::{Combiner, Device, Index, Initial, Item, Result, Sink, Slot, Source};
 
 impl Runner<'_> {
     fn scan_runs<K: Ordered, T: Item, const EXCLUSIVE: bool>(
@@ -67,34 +68,36 @@ impl Device {
         })
     }
 
-    /// Writes the first key of each run and the total of its values, and returns how many runs there are.
-    pub fn reduce_by_key<'a, K: Ordered, T: Item>(
+    /// [`reduce_by_key`](Self::reduce_by_key), with the count written to `count`.
+    pub fn reduce_by_key_into<'a, K: Ordered, T: Item>(
         &self,
         keys: impl Source<'a, (K,)>,
         values: impl Source<'a, (T,)>,
         op: impl Combiner<'a, T>,
         keys_out: impl Sink<'a, K>,
         totals_out: impl Sink<'a, T>,
-    ) -> Result<Scalar<u64>> {
+        count: impl Slot<u64>,
+    ) -> Result<()> {
         let mut bindings = Bindings::default();
         let mut keys = bindings.source("keys", keys);
         let (values, function) = (bindings.beside("values", values, &mut keys), op.bind(&mut bindings));
         let outs = (keys_out.bind("keys_out", &mut bindings), totals_out.bind("totals_out", &mut bindings));
-        self.reduce_runs(bindings, keys, values, function, outs)
+        self.reduce_runs(bindings, keys, values, function, outs, count)
     }
 
-    /// Writes the first item and the length of each run, and returns how many runs there are.
-    pub fn run_length_encode<'a, T: Ordered, L: Index + Number>(
+    /// [`run_length_encode`](Self::run_length_encode), with the count written to `count`.
+    pub fn run_length_encode_into<'a, T: Ordered, L: Index + Number>(
         &self,
         items: impl Source<'a, (T,)>,
         values_out: impl Sink<'a, T>,
         lengths_out: impl Sink<'a, L>,
-    ) -> Result<Scalar<u64>> {
+        count: impl Slot<u64>,
+    ) -> Result<()> {
         let mut bindings = Bindings::default();
         let items = bindings.source("items", items);
         check_index_type::<L>("lengths_out", (items.len as usize).saturating_add(1))?;
         let outs = (values_out.bind("values_out", &mut bindings), lengths_out.bind("lengths_out", &mut bindings));
-        self.reduce_runs(bindings, items, Constant(L::ONE), Add, outs)
+        self.reduce_runs(bindings, items, Constant(L::ONE), Add, outs, count)
     }
 
     fn reduce_runs<K: Ordered, T: Item>(
@@ -104,8 +107,10 @@ impl Device {
         values: impl Reader<Row = (T,)>,
         function: impl Function<(T, T), Output = T>,
         outs: (Room<impl Writer<K>>, Room<impl Writer<T>>),
-    ) -> Result<Scalar<u64>> {
-        self.fuse_to_scalar(bindings, (keys, values, function, outs), |run, ((keys, values, function, outs), runs)| {
+        count: impl Slot<u64>,
+    ) -> Result<()> {
+        let parts = (keys, values, function, outs);
+        self.fuse_to_slot(bindings, ("count", count), parts, |run, ((keys, values, function, outs), runs)| {
             let keys = keys.through(Reused);
             let both = Room {
                 writer: Unkeyed(outs.0.writer, outs.1.writer, PhantomData::<K>),
@@ -116,21 +121,29 @@ impl Device {
         })
     }
 
-    /// Writes each value as many times as its length says, and returns how many that makes. Too little room is a fault.
-    pub fn run_length_decode<'a, T: Item, L: Index + Named + Cast<u64>>(
+    /// [`run_length_decode`](Self::run_length_decode), with the count written to `count`.
+    pub fn run_length_decode_into<'a, T: Item, L: Index + Named + Cast<u64>>(
         &self,
         values: impl Source<'a, (T,)>,
         lengths: impl Source<'a, (L,)>,
-        out: &'a mut (impl ItemsMut<T> + ?Sized),
-    ) -> Result<Scalar<u64>> {
+        out: impl Sink<'a, T>,
+        count: impl Slot<u64>,
+    ) -> Result<()> {
         let mut bindings = Bindings::default();
         let mut lengths = bindings.source("lengths", lengths.map(cast::<u64>()));
-        let (values, out) = (bindings.beside("values", values, &mut lengths), Sink::bind(out, "out", &mut bindings));
-        let mut ends = self.unwritten::<u64>(lengths.len as usize, crate::Memory::Device)?;
+        let (values, out) = (bindings.beside("values", values, &mut lengths), out.bind("out", &mut bindings));
+        // SAFETY: each is written by one pass before the next reads it.
+        let (mut ends, mut total) =
+            unsafe { (self.scratch::<u64>(lengths.len as usize)?, self.scratch(CELL_WORDS as usize)?) };
         let mut bindings: Bindings<'_> = bindings;
         let ends = Sink::bind(&mut ends, "ends", &mut bindings);
-        self.fuse_to_scalar(bindings, (values, lengths, ends, out), |run, ((values, lengths, ends, out), total)| {
-            run.reduce(lengths, AddLengths, Some(Start::value(0)), total, total)?;
+        let total = WholeCell(total.view_mut()).bind("total", &mut bindings);
+        let parts = (values, lengths, (ends, total), out);
+        self.fuse_to_slot(bindings, ("count", count), parts, |run, ((values, lengths, (ends, total), out), count)| {
+            run.reduce(lengths, AddLengths, Some(Start::value(0)), Both(total, count), total)?;
+            if out.len == ENDLESS {
+                return Ok(());
+            }
             if lengths.count.is_some() {
                 run.each(Extent::new(Constant(u64::MAX), ends.len), ends)?;
             }

@@ -2,6 +2,7 @@
 
 mod by_key;
 mod reduce;
+mod scalars;
 mod scan;
 mod select;
 mod transform;

@@ -13,38 +13,43 @@ use crate::fused::scalar::{Cell, Start};
 use crate::fused::sink::{ENDLESS, Mapped, Room};
 use crate::fused::source::Extent;
 use crate::fused::{Bindings, Function, Part};
-use crate::{Bool, Combiner, Device, Initial, Item, Result, Scalar, Source};
+use crate::{Bool, Combiner, Device, Initial, Item, Result, Slot, Source};
 
 impl Device {
-    /// Runs `work`, which writes the cell that it is given, and returns that as a scalar.
-    pub(super) fn fuse_to_scalar<P: Part, T: Item>(
+    /// Runs `work`, which writes the cell that it is given.
+    pub(super) fn fuse_to_slot<P: Part, T: Item>(
         &self,
         bindings: Bindings<'_>,
+        (name, slot): (&'static str, impl Slot<T>),
         parts: P,
         work: fn(Runner<'_>, (P, Cell<T>)) -> Result<()>,
-    ) -> Result<Scalar<T>> {
-        let mut scalar = Scalar::unwritten(self)?;
+    ) -> Result<()> {
         let mut bindings: Bindings<'_> = bindings;
-        let cell = scalar.write(&mut bindings);
-        self.fuse(bindings, (parts, cell), work)?;
-        Ok(scalar)
+        let cell = slot.bind(name, &mut bindings);
+        self.fuse(bindings, (parts, cell), work)
     }
 
-    /// Combines the items in order. With none, the result has no value.
-    pub fn reduce<'a, T: Item>(&self, items: impl Source<'a, (T,)>, op: impl Combiner<'a, T>) -> Result<Scalar<T>> {
-        self.reduce_after(Bindings::default(), None, items, op)
+    /// [`reduce`](Self::reduce), with the result written to `out`.
+    pub fn reduce_into<'a, T: Item>(
+        &self,
+        items: impl Source<'a, (T,)>,
+        op: impl Combiner<'a, T>,
+        out: impl Slot<T>,
+    ) -> Result<()> {
+        self.reduce_after(Bindings::default(), None, items, op, out)
     }
 
-    /// Combines `initial` and then the items.
-    pub fn reduce_from<'a, T: Item>(
+    /// [`reduce_from`](Self::reduce_from), with the result written to `out`.
+    pub fn reduce_from_into<'a, T: Item>(
         &self,
         items: impl Source<'a, (T,)>,
         op: impl Combiner<'a, T>,
         initial: impl Initial<'a, T>,
-    ) -> Result<Scalar<T>> {
+        out: impl Slot<T>,
+    ) -> Result<()> {
         let mut bindings = Bindings::default();
         let initial = initial.bind(&mut bindings);
-        self.reduce_after(bindings, Some(initial), items, op)
+        self.reduce_after(bindings, Some(initial), items, op, out)
     }
 
     fn reduce_after<'a, T: Item>(
@@ -53,26 +58,32 @@ impl Device {
         initial: Option<Start<T>>,
         items: impl Source<'a, (T,)>,
         op: impl Combiner<'a, T>,
-    ) -> Result<Scalar<T>> {
+        out: impl Slot<T>,
+    ) -> Result<()> {
         let parts = (bindings.source("items", items), op.bind(&mut bindings), initial);
-        self.fuse_to_scalar(bindings, parts, |run, ((items, function, initial), cell)| {
+        self.fuse_to_slot(bindings, ("out", out), parts, |run, ((items, function, initial), cell)| {
             run.reduce(items, function, initial, cell, cell)
         })
     }
 
-    /// The sum. Integers accumulate in at least 64 bits and wrap there; `f16` and `bf16` accumulate in `f32`.
-    pub fn sum<'a, T: Summand>(&self, items: impl Source<'a, (T,)>) -> Result<Scalar<T::Total>> {
-        self.accumulate::<T>(items.map(cast::<T::Sum>()), Add, Number::ZERO)
+    /// [`sum`](Self::sum), with the result written to `out`.
+    pub fn sum_into<'a, T: Summand>(&self, items: impl Source<'a, (T,)>, out: impl Slot<T::Total>) -> Result<()> {
+        self.accumulate::<T>(items.map(cast::<T::Sum>()), Add, Number::ZERO, out)
     }
 
-    /// The product, accumulated as a sum is.
-    pub fn product<'a, T: Summand>(&self, items: impl Source<'a, (T,)>) -> Result<Scalar<T::Total>> {
-        self.accumulate::<T>(items.map(cast::<T::Sum>()), Multiply, Number::ONE)
+    /// [`product`](Self::product), with the result written to `out`.
+    pub fn product_into<'a, T: Summand>(&self, items: impl Source<'a, (T,)>, out: impl Slot<T::Total>) -> Result<()> {
+        self.accumulate::<T>(items.map(cast::<T::Sum>()), Multiply, Number::ONE, out)
     }
 
-    /// The sum of the products, each made in the type that the sum accumulates in. Nothing is conjugated.
-    pub fn dot<'a, T: Summand>(&self, a: impl Source<'a, (T,)>, b: impl Source<'a, (T,)>) -> Result<Scalar<T::Total>> {
-        self.accumulate::<T>(a.map(cast::<T::Sum>()).zip(b.map(cast::<T::Sum>())).map(Multiply), Add, Number::ZERO)
+    /// [`dot`](Self::dot), with the result written to `out`.
+    pub fn dot_into<'a, T: Summand>(
+        &self,
+        a: impl Source<'a, (T,)>,
+        b: impl Source<'a, (T,)>,
+        out: impl Slot<T::Total>,
+    ) -> Result<()> {
+        self.accumulate::<T>(a.map(cast::<T::Sum>()).zip(b.map(cast::<T::Sum>())).map(Multiply), Add, Number::ZERO, out)
     }
 
     fn accumulate<'a, T: Summand>(
@@ -80,26 +91,29 @@ impl Device {
         terms: impl Source<'a, (T::Sum,)>,
         function: impl Function<(T::Sum, T::Sum), Output = T::Sum>,
         identity: T::Sum,
-    ) -> Result<Scalar<T::Total>> {
+        out: impl Slot<T::Total>,
+    ) -> Result<()> {
         let mut bindings = Bindings::default();
         let parts = (bindings.source("items", terms), function, Start::value(identity));
-        self.fuse_to_scalar(bindings, parts, |run, ((terms, function, identity), cell)| {
+        self.fuse_to_slot(bindings, ("out", out), parts, |run, ((terms, function, identity), cell)| {
             run.reduce(terms, function, Some(identity), Mapped(cast::<T::Total>(), cell), cell)
         })
     }
 
-    /// A float sum with the same bits on every device, whatever the order of the items. It reads them twice.
-    ///
-    /// Each term is cut to 86 bits below the top of the greatest, and those are added exactly and rounded to `f64`.
-    pub fn reproducible_sum<'a, T: Ordered + Cast<f64>>(&self, items: impl Source<'a, (T,)>) -> Result<Scalar<f64>> {
-        let (mut survey, mut units) = (Scalar::<Survey>::unwritten(self)?, Scalar::<i128>::unwritten(self)?);
+    /// [`reproducible_sum`](Self::reproducible_sum), with the result written to `out`.
+    pub fn reproducible_sum_into<'a, T: Ordered + Cast<f64>>(
+        &self,
+        items: impl Source<'a, (T,)>,
+        out: impl Slot<f64>,
+    ) -> Result<()> {
+        // SAFETY: each is written by one pass before the next reads it.
+        let (mut survey, mut units) = unsafe { (self.scratch::<Survey>(1)?, self.scratch::<i128>(1)?) };
         let mut bindings = Bindings::default();
-        let parts = (
-            bindings.source("items", items.map(cast::<f64>())),
-            survey.write(&mut bindings),
-            units.write(&mut bindings),
-        );
-        self.fuse_to_scalar(bindings, parts, |run, ((terms, survey, units), sum)| {
+        let terms = bindings.source("items", items.map(cast::<f64>()));
+        let mut bindings: Bindings<'_> = bindings;
+        let parts =
+            (terms, Slot::bind(&mut survey, "survey", &mut bindings), Slot::bind(&mut units, "units", &mut bindings));
+        self.fuse_to_slot(bindings, ("out", out), parts, |run, ((terms, survey, units), sum)| {
             run.reduce(
                 terms.through(|terms| Map(terms, SurveyTerm)),
                 JoinSurveys,
@@ -118,54 +132,55 @@ impl Device {
         })
     }
 
-    /// How many flags are set.
-    pub fn count<'a>(&self, flags: impl Source<'a, (Bool,)>) -> Result<Scalar<u64>> {
-        self.sum(flags)
+    /// [`count`](Self::count), with the result written to `out`.
+    pub fn count_into<'a>(&self, flags: impl Source<'a, (Bool,)>, out: impl Slot<u64>) -> Result<()> {
+        self.sum_into(flags, out)
     }
 
-    /// Whether any flag is set.
-    pub fn any<'a>(&self, flags: impl Source<'a, (Bool,)>) -> Result<Scalar<Bool>> {
-        self.reduce_from(flags.map(IsSet), Max, Bool::from(false))
+    /// [`any`](Self::any), with the result written to `out`.
+    pub fn any_into<'a>(&self, flags: impl Source<'a, (Bool,)>, out: impl Slot<Bool>) -> Result<()> {
+        self.reduce_from_into(flags.map(IsSet), Max, Bool::from(false), out)
     }
 
-    /// Whether every flag is set.
-    pub fn all<'a>(&self, flags: impl Source<'a, (Bool,)>) -> Result<Scalar<Bool>> {
-        self.reduce_from(flags.map(IsSet), Min, Bool::from(true))
+    /// [`all`](Self::all), with the result written to `out`.
+    pub fn all_into<'a>(&self, flags: impl Source<'a, (Bool,)>, out: impl Slot<Bool>) -> Result<()> {
+        self.reduce_from_into(flags.map(IsSet), Min, Bool::from(true), out)
     }
 
-    /// The first least item, or the first NaN. With no items, the result has no value.
-    pub fn min<'a, T: Ordered>(&self, items: impl Source<'a, (T,)>) -> Result<Scalar<T>> {
-        self.extreme::<T, false>(items, Min)
+    /// [`min`](Self::min), with the result written to `out`.
+    pub fn min_into<'a, T: Ordered>(&self, items: impl Source<'a, (T,)>, out: impl Slot<T>) -> Result<()> {
+        self.extreme::<T, false>(items, Min, out)
     }
 
-    /// The first greatest item, or the first NaN. With no items, the result has no value.
-    pub fn max<'a, T: Ordered>(&self, items: impl Source<'a, (T,)>) -> Result<Scalar<T>> {
-        self.extreme::<T, true>(items, Max)
+    /// [`max`](Self::max), with the result written to `out`.
+    pub fn max_into<'a, T: Ordered>(&self, items: impl Source<'a, (T,)>, out: impl Slot<T>) -> Result<()> {
+        self.extreme::<T, true>(items, Max, out)
     }
 
-    /// [`min`](Self::min) and [`max`](Self::max) in one pass.
-    pub fn minmax<'a, T: Ordered>(&self, items: impl Source<'a, (T,)>) -> Result<Scalar<[T; 2]>> {
-        self.reduce(items.map(Twice), MinMax)
+    /// [`minmax`](Self::minmax), with the result written to `out`.
+    pub fn minmax_into<'a, T: Ordered>(&self, items: impl Source<'a, (T,)>, out: impl Slot<[T; 2]>) -> Result<()> {
+        self.reduce_into(items.map(Twice), MinMax, out)
     }
 
-    /// The index of [`min`](Self::min).
-    pub fn argmin<'a, T: Ordered>(&self, items: impl Source<'a, (T,)>) -> Result<Scalar<u64>> {
-        self.index_of_extreme::<T, false>(items)
+    /// [`argmin`](Self::argmin), with the result written to `out`.
+    pub fn argmin_into<'a, T: Ordered>(&self, items: impl Source<'a, (T,)>, out: impl Slot<u64>) -> Result<()> {
+        self.index_of_extreme::<T, false>(items, out)
     }
 
-    /// The index of [`max`](Self::max).
-    pub fn argmax<'a, T: Ordered>(&self, items: impl Source<'a, (T,)>) -> Result<Scalar<u64>> {
-        self.index_of_extreme::<T, true>(items)
+    /// [`argmax`](Self::argmax), with the result written to `out`.
+    pub fn argmax_into<'a, T: Ordered>(&self, items: impl Source<'a, (T,)>, out: impl Slot<u64>) -> Result<()> {
+        self.index_of_extreme::<T, true>(items, out)
     }
 
     fn extreme<'a, T: Ordered, const GREATEST: bool>(
         &self,
         items: impl Source<'a, (T,)>,
         function: impl Function<(T, T), Output = T>,
-    ) -> Result<Scalar<T>> {
+        out: impl Slot<T>,
+    ) -> Result<()> {
         let mut bindings = Bindings::default();
         let parts = (bindings.source("items", items), function);
-        self.fuse_to_scalar(bindings, parts, |run, ((items, function), cell)| {
+        self.fuse_to_slot(bindings, ("out", out), parts, |run, ((items, function), cell)| {
             match run.find_extreme::<T, GREATEST>(items) {
                 Some(index) => run.each(only(items.reader, index), Room { writer: cell, len: 1 }),
                 None => run.reduce(items, function, None, cell, cell),
@@ -176,10 +191,11 @@ impl Device {
     fn index_of_extreme<'a, T: Ordered, const GREATEST: bool>(
         &self,
         items: impl Source<'a, (T,)>,
-    ) -> Result<Scalar<u64>> {
+        out: impl Slot<u64>,
+    ) -> Result<()> {
         let mut bindings = Bindings::default();
         let items = bindings.source("items", items);
-        self.fuse_to_scalar(bindings, items, |run, (items, cell)| {
+        self.fuse_to_slot(bindings, ("out", out), items, |run, (items, cell)| {
             let (indexed, out) = (items.through(Indexed), Half::<_, true>(cell));
             match run.find_extreme::<T, GREATEST>(items) {
                 Some(index) => run.each(only(indexed.reader, index), Room { writer: out, len: 1 }),

@@ -17,7 +17,7 @@ pub(crate) use request::check_index_type;
 pub use tuple::{Tuple2, Tuple3, Tuple4};
 
 use crate::device::Operand;
-use crate::{Buffer, Device, Items, ItemsMut, Memory, Result, Scalar};
+use crate::{Buffer, Device, Items, ItemsMut, Memory, Result, Scalar, erased};
 use job::Column;
 use key::KeyType;
 use request::{Request, Route};
@@ -72,6 +72,21 @@ impl<'a> Sorter<'a> {
     /// Compares only these bits of each key's order-preserving unsigned image; bit 0 is the least significant.
     pub fn bits(self, bits: Range<u32>) -> Self {
         Self { bits: Some(bits), ..self }
+    }
+
+    /// [`sort_pairs_into`](Self::sort_pairs_into), for values whose size is known only at run time.
+    pub fn sort_pairs_erased<K: Key>(
+        &self,
+        keys: &(impl Items<K> + ?Sized),
+        values: erased::Column,
+        keys_out: &mut (impl ItemsMut<K> + ?Sized),
+        values_out: erased::Column,
+    ) -> Result<()> {
+        assert!(values.size == values_out.size && values.size <= MAX_ITEM_BYTES);
+        self.request::<K>()?.pairs(
+            Route::Into(Operand::read("keys", keys), Operand::write("keys_out", keys_out)),
+            Route::Into(Operand::erased(values, false), Operand::erased(values_out, true)),
+        )
     }
 
     fn request<K: Key>(&self) -> Result<Request<'_>> {

@@ -41,12 +41,14 @@ struct Slot {
 }
 
 /// Fills the holes in a kernel's PTX. It gives the same text whenever it has the same id.
-pub(crate) type Linker<'a> = (TypeId, &'a dyn Fn(&str) -> Result<String>);
+pub(crate) type Linker<'a> = (LinkId, &'a dyn Fn(&str) -> Result<String>);
+/// The type of what fills the holes, and a hash of what else its PTX depends on.
+type LinkId = (TypeId, u64);
 
 pub(super) struct Kernels {
     /// One for each of `MODULES`.
     slots: Vec<Slot>,
-    linked: Mutex<HashMap<(TypeId, &'static str), Arc<Slot>>>,
+    linked: Mutex<HashMap<(LinkId, &'static str), Arc<Slot>>>,
 }
 
 impl Slot {
