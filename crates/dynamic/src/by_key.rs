@@ -1,0 +1,130 @@
+//! Calls on runs of neighbouring keys that tie.
+
+use lanewise::erased::{Reading, Routine, Writing};
+use lanewise::{Device, ViewMut, counting, mapped, ops};
+
+use crate::accumulation::Accumulation;
+use crate::array::{Argument, count_slot, with_scratch};
+use crate::scan::Plan;
+use crate::{Array, Combiner, DType, Error, Result, Scan, conversion, select};
+
+/// Whether keys of this type fit in a `u64`, and tie only if they have the same bits.
+fn is_plain_key(dtype: DType) -> bool {
+    matches!(dtype.tying(), DType::U8 | DType::U16 | DType::U32 | DType::U64)
+}
+
+/// Lends `work` a `u64` for each key, which is equal to its neighbour's if the keys tie. One compiled call then serves
+/// every type of key.
+fn with_labels(device: &Device, keys: Argument, work: impl FnOnce(Reading) -> lanewise::Result<()>) -> Result {
+    if keys.dtype().tying() == DType::U128 {
+        return with_scratch(device, keys.len(), DType::U64, |starts| {
+            device.scan_by_key(&keys.view::<u128>(), counting(keys.len()), ops::Min, &mut starts.view_mut::<u64>())?;
+            Ok(work(starts.reading())?)
+        });
+    }
+    let rank = with_type!(keys.dtype(), floats, T => Routine::of::<(T,), _>(ops::Rank));
+    if rank.is_none() && !is_plain_key(keys.dtype()) {
+        return Err(keys.wrong_type("a type that has an order"));
+    }
+    Ok(work(keys.reading().map(rank))?)
+}
+
+/// A [`scan`](crate::scan) of the values that starts afresh with each run of keys. `out` may be exactly `values`.
+pub fn scan_by_key(
+    device: &Device,
+    keys: Array,
+    values: Array,
+    combiner: Combiner<'_>,
+    options: Scan<'_>,
+    out: Array,
+) -> Result {
+    let (keys, values, out) = (keys.named("keys")?, values.named("values")?, out.named("out")?);
+    if options.row_len.is_some() {
+        return Err(Error::argument("row_len", "a scan by key has no rows"));
+    }
+    values.check_len(keys.len())?;
+    let plan = options.plan(device, values, combiner, out)?;
+    out.check_apart_from(keys)?;
+    with_labels(device, keys, |labels| scan_runs(device, labels, values, &plan, out))
+}
+
+pub(crate) fn scan_runs(
+    device: &Device,
+    labels: Reading,
+    values: Argument,
+    plan: &Plan,
+    out: Argument,
+) -> lanewise::Result<()> {
+    let (labels, values, accumulation) = (labels.carried::<u64>(), plan.reading(values, out), &plan.accumulation);
+    let (combine, out) = (accumulation.combine, accumulation.writing(out));
+    with_carrier!(accumulation.size(), T => {
+        let (values, op) = (values.carried::<T>(), combine.combiner::<T, false>());
+        match accumulation.start::<T>().filter(|_| plan.exclusive) {
+            Some(start) => device.exclusive_scan_by_key(labels, values, op, start, out),
+            None => device.scan_by_key(labels, values, op, mapped(combine.after::<T>(accumulation.initial()), out)),
+        }
+    })
+}
+
+/// Writes the first key of each run, the total of its values, and how many runs there are.
+pub fn reduce_by_key(
+    device: &Device,
+    keys: Array,
+    values: Array,
+    combiner: Combiner<'_>,
+    keys_out: Array,
+    totals_out: Array,
+    count: Array,
+) -> Result {
+    let (keys, values) = (keys.named("keys")?, values.named("values")?);
+    let (keys_out, totals_out) = (keys_out.named("keys_out")?, totals_out.named("totals_out")?);
+    let accumulation = Accumulation::new(device, values, combiner, None, totals_out)?;
+    values.check_len(keys.len())?;
+    keys_out.check_type(keys.dtype())?;
+    [keys, values, totals_out].into_iter().try_for_each(|other| keys_out.check_apart_from(other))?;
+    totals_out.check_apart_from(keys)?;
+    // A label that is not the key itself has lost its bits, so those take a pass of their own.
+    let labels_out = if is_plain_key(keys.dtype()) { keys_out.writing() } else { Writing::NOWHERE };
+    let mut count = count_slot(count)?;
+    with_labels(device, keys, |labels| {
+        reduce_runs(device, labels, values, &accumulation, (labels_out, accumulation.writing(totals_out)), &mut count)
+    })?;
+    if is_plain_key(keys.dtype()) { Ok(()) } else { select::first_of_runs(device, keys, keys_out, count) }
+}
+
+pub(crate) fn reduce_runs(
+    device: &Device,
+    labels: Reading,
+    values: Argument,
+    accumulation: &Accumulation,
+    (labels_out, totals_out): (Writing, Writing),
+    count: &mut ViewMut<'_, u64>,
+) -> lanewise::Result<()> {
+    let (labels, values, combine) = (labels.carried::<u64>(), accumulation.reading(values), accumulation.combine);
+    with_carrier!(accumulation.size(), T => {
+        let totals_out = mapped(combine.after::<T>(accumulation.start()), totals_out);
+        device.reduce_by_key_into(labels, values.carried::<T>(), combine.combiner::<T, false>(), labels_out, totals_out, count)
+    })
+}
+
+/// Writes the first item and the length of each run, and how many runs there are.
+pub fn run_length_encode(device: &Device, items: Array, values_out: Array, lengths_out: Array, count: Array) -> Result {
+    let (items, values_out) = (items.named("items")?, values_out.named("values_out")?);
+    let (lengths_out, mut count) = (lengths_out.named("lengths_out")?, count_slot(count)?);
+    values_out.check_type(items.dtype())?;
+    lengths_out.check_indexes(items.len().saturating_add(1))?;
+    let outcome = with_type!(items.dtype().tying(), tying, T => {
+        device.run_length_encode_into::<T, u64>(&items.view::<T>(), &mut values_out.view_mut::<T>(), lengths_out.writing(), &mut count)
+    });
+    Ok(outcome.ok_or_else(|| items.wrong_type("a type that has an order"))??)
+}
+
+/// Writes each value as many times as its length says, and how many that makes.
+pub fn run_length_decode(device: &Device, values: Array, lengths: Array, out: Array, count: Array) -> Result {
+    let (values, lengths, out) = (values.named("values")?, lengths.named("lengths")?, out.named("out")?);
+    out.check_type(values.dtype())?;
+    let (lengths, mut count) = (conversion::indices(lengths)?, count_slot(count)?);
+    Ok(with_carrier!(values.size(), T => {
+        device.run_length_decode_into(values.reading().carried::<T>(), lengths, out.writing(), &mut count)
+    })?)
+}

@@ -1,0 +1,55 @@
+//! From a run-time type to a Rust one. Each type in a list compiles the body again, so the lists are short.
+
+/// The Rust type of each [`DType`](crate::DType), under its name.
+pub(crate) mod types {
+    pub use lanewise::{Bool, bf16 as BF16, f16 as F16};
+    pub use lanewise_kernels::operators::time::Time;
+    pub use {
+        f32 as F32, f64 as F64, i8 as I8, i16 as I16, i32 as I32, i64 as I64, i128 as I128, u8 as U8, u16 as U16,
+        u32 as U32, u64 as U64, u128 as U128,
+    };
+
+    pub type ComplexF32 = lanewise::Complex<f32>;
+    pub type ComplexF64 = lanewise::Complex<f64>;
+}
+
+/// `Some` of the body, with `$T` as the type, if that is in the list.
+macro_rules! with_type {
+    ($dtype:expr, [$($name:ident)*], $T:ident => $body:expr) => {
+        match $dtype {
+            $($crate::DType::$name => {
+                type $T = $crate::dispatch::types::$name;
+                Some($body)
+            })*
+            _ => None,
+        }
+    };
+    ($dtype:expr, ordered, $($rest:tt)*) => {
+        with_type!($dtype, [Bool U8 U16 U32 U64 U128 I8 I16 I32 I64 I128 F16 BF16 F32 F64 Time], $($rest)*)
+    };
+    ($dtype:expr, numbers, $($rest:tt)*) => {
+        with_type!($dtype, [U8 U16 U32 U64 U128 I8 I16 I32 I64 I128 F16 BF16 F32 F64 ComplexF32 ComplexF64 Time], $($rest)*)
+    };
+    ($dtype:expr, common, $($rest:tt)*) => {
+        with_type!($dtype, [U8 U16 U32 U64 I8 I16 I32 I64 F16 BF16 F32 F64], $($rest)*)
+    };
+    ($dtype:expr, floats, $($rest:tt)*) => { with_type!($dtype, [F16 BF16 F32 F64], $($rest)*) };
+    ($dtype:expr, words, $($rest:tt)*) => { with_type!($dtype, [U8 U16 U32 U64 U128], $($rest)*) };
+    // For a type that has been through `DType::tying`.
+    ($dtype:expr, tying, $($rest:tt)*) => { with_type!($dtype, [U8 U16 U32 U64 U128 F16 BF16 F32 F64], $($rest)*) };
+}
+
+/// The body, with `$T` as the smallest carrier of that many bytes.
+macro_rules! with_carrier {
+    ($bytes:expr, $T:ident => $body:expr) => {
+        with_carrier!($bytes, [0..=4 => 1, 5..=8 => 2, 9..=16 => 4, 17..=32 => 8, _ => 16], $T => $body)
+    };
+    ($bytes:expr, [$($sizes:pat => $words:literal),*], $T:ident => $body:expr) => {
+        match $bytes {
+            $($sizes => {
+                type $T = [u32; $words];
+                $body
+            })*
+        }
+    };
+}
