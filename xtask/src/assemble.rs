@@ -22,7 +22,15 @@ pub fn linked() -> Result {
     }
     fs::create_dir_all(&folder)?;
     let mut tests = cargo();
-    tests.args(["test", "--workspace", crate::EMULATOR, "--test=conformance", "--", "--skip=sorting::"]);
+    tests.args([
+        "test",
+        "--workspace",
+        crate::EMULATOR,
+        "--test=conformance",
+        "--test=dynamic",
+        "--",
+        "--skip=sorting::",
+    ]);
     run(tests.env("LANEWISE_TEST_DEVICES", "emulator").env("LANEWISE_LINKED_PTX", &folder))?;
     let sources = fs::read_dir(&folder)?.map(|file| Ok(file?.path())).collect::<Result<Vec<_>>>()?;
     for source in &sources {

@@ -20,7 +20,7 @@ usage: cargo xtask TASK
   test [ARGUMENTS]   run every test, with the emulator; ARGUMENTS go to `cargo test`
   ptx [FILTER]       regenerate the committed PTX
   ptx --check        run the probes, compare fresh PTX with the committed, and assemble every module
-  linked             run the conformance tests, and assemble each module that a GPU would load for them
+  linked             run the tests of the calls, and assemble each module that a GPU would load for them
   sass FILTER        print registers and spills on sm_90; leave PTX and SASS in target/sass
   bundle [NAME...]   put the tests, the command and the benchmark in bundle/, for a machine with a GPU
 

@@ -13,6 +13,7 @@ mod reference;
 mod reported;
 mod scanning;
 mod selecting;
+mod slots;
 mod sort_check;
 mod sorting;
 mod sources;
