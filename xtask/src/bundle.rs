@@ -6,15 +6,18 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::process::{capture, cargo, run};
-use crate::{Result, root};
+use crate::process::{build, capture, cargo, run};
+use crate::{Result, install, root};
 
 /// Each package, and the kind of its targets that goes in.
-const PACKAGES: &[(&str, &str)] = &[("lanewise", "test"), ("lanewise-cli", "bin"), ("lanewise-bench-gpu", "bin")];
+const PACKAGES: &[(&str, &str)] =
+    &[("lanewise", "test"), ("lanewise-dynamic", "test"), ("lanewise-cli", "bin"), ("lanewise-bench-gpu", "bin")];
 
 /// The benchmark's peer library, which `bench/gpu/build-peer` leaves in `target`.
 const PEER: &str = "libcub_peer.so";
 const BENCHMARKS: &str = "lanewise-bench-";
+/// The name that asks for the C library, installed in a folder of that name.
+const C_LIBRARY: &str = "c";
 
 /// Small enough to send to a remote machine with every run.
 const MOST_BYTES: u64 = 55_000_000;
@@ -37,14 +40,14 @@ impl Program {
 
 /// Fills `bundle/` with the programs whose file name contains one of `names`, or with all of them.
 pub fn bundle(names: &[&str]) -> Result {
-    let programs = select(programs()?, names)?;
-    let mut build = cargo();
-    build.args(["build", "--release", "--message-format=json-render-diagnostics"]);
+    let others: Vec<_> = names.iter().copied().filter(|&name| name != C_LIBRARY).collect();
+    let programs = if others.is_empty() && !names.is_empty() { Vec::new() } else { select(programs()?, &others)? };
+    let mut command = cargo();
+    command.args(["build", "--release"]);
     for program in &programs {
-        build.args(["--package", program.package, &format!("--{}", program.kind), &program.target]);
+        command.args(["--package", program.package, &format!("--{}", program.kind), &program.target]);
     }
-    let messages = capture(&mut build)?.stdout;
-    let messages: Vec<Value> = serde_json::Deserializer::from_slice(&messages).into_iter().flatten().collect();
+    let messages = if programs.is_empty() { Vec::new() } else { build(&mut command)? };
 
     let folder = root().join("bundle");
     if folder.exists() {
@@ -62,6 +65,9 @@ pub fn bundle(names: &[&str]) -> Result {
             peer if peer.exists() => drop(fs::copy(peer, folder.join(PEER))?),
             _ => eprintln!("warning: the benchmark has no peer; bench/gpu/build-peer makes target/{PEER}"),
         }
+    }
+    if names.contains(&C_LIBRARY) {
+        install::release(&folder.join(C_LIBRARY))?;
     }
     report(&folder)
 }
@@ -104,7 +110,7 @@ fn report(folder: &Path) -> Result {
     let mut total = 0;
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
-        let bytes = entry.metadata()?.len();
+        let bytes = bytes_in(&entry.path())?;
         println!("{:6.1} MB  bundle/{}", bytes as f64 / 1e6, entry.file_name().display());
         total += bytes;
     }
@@ -114,4 +120,11 @@ fn report(folder: &Path) -> Result {
         );
     }
     Ok(())
+}
+
+fn bytes_in(path: &Path) -> Result<u64> {
+    if !path.is_dir() {
+        return Ok(path.symlink_metadata()?.len());
+    }
+    fs::read_dir(path)?.map(|entry| bytes_in(&entry?.path())).sum()
 }

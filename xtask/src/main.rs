@@ -2,6 +2,7 @@
 
 mod assemble;
 mod bundle;
+mod install;
 mod process;
 mod ptx;
 
@@ -23,6 +24,8 @@ usage: cargo xtask TASK
   linked             run the tests of the calls, and assemble each module that a GPU would load for them
   sass FILTER        print registers and spills on sm_90; leave PTX and SASS in target/sass
   bundle [NAME...]   put the tests, the command and the benchmark in bundle/, for a machine with a GPU
+  install-c PREFIX   build the C library, and install it with its header and its pkg-config and CMake files
+                     (with --from-tests, the unoptimised one that `test` builds)
 
 FILTER is a comma-separated list of parts of kernel names.
 LANEWISE_RUST_SRC names rust-src if rustup lacks it; LANEWISE_CUDA_BIN the folder of ptxas if the path lacks it.";
@@ -33,6 +36,8 @@ fn main() -> ExitCode {
     let outcome = match arguments[..] {
         ["test", ref rest @ ..] => test(rest),
         ["bundle", ref names @ ..] => bundle::bundle(names),
+        ["install-c", prefix] if !prefix.starts_with('-') => install::release(prefix.as_ref()),
+        ["install-c", prefix, "--from-tests"] => install::from_tests(prefix.as_ref()),
         ["linked"] => assemble::linked(),
         ["ptx"] => ptx::generate(&Filter::ALL),
         ["ptx", "--check"] => ptx::check(),

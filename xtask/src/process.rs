@@ -2,6 +2,8 @@
 
 use std::process::{Command, Output, Stdio};
 
+use serde_json::Value;
+
 use crate::{Result, root};
 
 /// The cargo that started us, at the root of the checkout, with its progress shown.
@@ -25,4 +27,10 @@ pub fn capture(command: &mut Command) -> Result<Output> {
         return Err(message.trim_end().into());
     }
     Ok(output)
+}
+
+/// Runs a build, and returns what cargo says of each thing that it made.
+pub fn build(cargo: &mut Command) -> Result<Vec<Value>> {
+    let messages = capture(cargo.arg("--message-format=json-render-diagnostics"))?.stdout;
+    Ok(serde_json::Deserializer::from_slice(&messages).into_iter().flatten().collect())
 }

@@ -22,7 +22,8 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn argument(argument: &'static str, reason: &'static str) -> Self {
+    /// `argument` cannot be used, for this `reason`.
+    pub fn argument(argument: &'static str, reason: &'static str) -> Self {
         Self::Call(lanewise::Error::Argument { argument, reason })
     }
 }

@@ -81,9 +81,7 @@ impl Ptx {
     pub(super) fn finish(self, module: &str) -> Result<String> {
         let tables: String = self.tables.into_iter().collect();
         let mut module = module.replacen(".visible .entry", &(tables + ".visible .entry"), 1);
-        if let Some((header, end)) = self.header.zip(module.find(".address_size")) {
-            module.replace_range(..end, header);
-        }
+        self.header.iter().flat_map(|header| header.lines()).for_each(|line| raise(&mut module, line));
         self.problem.map_or(Ok(module), |message| Err(Error::Kernel { kernel: self.kernel, message }))
     }
 
@@ -251,6 +249,15 @@ impl Ptx {
     }
 }
 
+/// Puts a `.version` or `.target` line in place of the module's, if its number is higher.
+fn raise(module: &mut String, line: &str) {
+    let numbers = |line: &str| -> Vec<u32> { line.split(|c: char| !c.is_ascii_digit()).flat_map(str::parse).collect() };
+    let own = module.lines().find(|own| own.split(' ').next() == line.split(' ').next());
+    if let Some(own) = own.filter(|own| numbers(own) < numbers(line)) {
+        *module = module.replacen(own, line, 1);
+    }
+}
+
 /// One access to an item in memory, as wide as its alignment allows.
 struct Piece {
     byte: usize,
@@ -267,4 +274,11 @@ fn pieces(item: Layout, words: &[String]) -> Vec<Piece> {
         vector => format!("{{{}}}", vector.join(", ")),
     };
     (0..item.size()).step_by(size).map(|byte| Piece { byte, size, kind, registers: registers(byte) }).collect()
+}
+
+#[test]
+fn a_header_is_only_raised() {
+    let mut module = ".version 8.3\n.target sm_90\n".to_owned();
+    [".version 8.10", ".version 7.8", ".target sm_80"].iter().for_each(|line| raise(&mut module, line));
+    assert_eq!(module, ".version 8.10\n.target sm_90\n");
 }

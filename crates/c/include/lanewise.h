@@ -1,0 +1,461 @@
+// lanewise: sort, scan, reduce and select on NVIDIA GPUs and on CPUs.
+//
+// A call that can fail returns a status, and `lanewise_last_error` says why. Every output is the caller's memory. On a
+// GPU, a call is queued on the device's stream and returns at once, unless it is given host memory. Any thread may use
+// any handle.
+//
+// This file is generated from crates/c/src by `LANEWISE_WRITE_HEADER=1 cargo test -p lanewise-c`.
+
+#ifndef LANEWISE_H
+#define LANEWISE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+// The dtype of plain data of 1 to 64 bytes, which can be moved and given to your own operators.
+#define LANEWISE_STRUCT(bytes) ((lanewise_dtype)(LANEWISE_STRUCT_BASE + (bytes)))
+
+// The outcome of a call. Only a fault, a driver error or an internal one can have changed an input.
+typedef enum {
+    LANEWISE_OK = 0,
+    // A null pointer, a bad constant, a wrong length or alignment, an overlap, or indices that are too narrow.
+    LANEWISE_ERROR_ARGUMENT = 1,
+    // An array's dtype does not suit the call.
+    LANEWISE_ERROR_DTYPE = 2,
+    // There are no items to reduce, and no initial value.
+    LANEWISE_ERROR_EMPTY = 3,
+    // An operator's definition is wrong, or it has no code for this device.
+    LANEWISE_ERROR_OPERATOR = 4,
+    // The device, the scratch cap or the caller's allocator has too little left.
+    LANEWISE_ERROR_OUT_OF_MEMORY = 5,
+    // The data was at fault, or an operator trapped. A GPU reports it at its next wait, and is still usable.
+    LANEWISE_ERROR_FAULT = 6,
+    // There is no such device, or this process cannot use it.
+    LANEWISE_ERROR_UNAVAILABLE = 7,
+    // The call would wait or make a buffer, and the stream is being captured.
+    LANEWISE_ERROR_CAPTURE = 8,
+    // The CUDA driver failed, or could not compile a kernel.
+    LANEWISE_ERROR_DRIVER = 9,
+    // A bug in lanewise.
+    LANEWISE_ERROR_INTERNAL = 10,
+} lanewise_status;
+
+// Bytes in a device's memory.
+typedef struct lanewise_buffer lanewise_buffer;
+
+// The CPU, one stream of a GPU, or the emulator, with a pool of scratch memory.
+typedef struct lanewise_device lanewise_device;
+
+// A combiner, a predicate or a map, for any device. A combiner must be associative, and need not commute.
+typedef struct lanewise_operator lanewise_operator;
+
+// The type of an item: `LANEWISE_BOOL` to `LANEWISE_TIME`, or `LANEWISE_STRUCT(bytes)`.
+typedef uint32_t lanewise_dtype;
+
+// `LANEWISE_HOST_MEMORY` or `LANEWISE_DEVICE_MEMORY`.
+typedef uint32_t lanewise_memory;
+
+// Contiguous items, aligned as C aligns their type. They must stay valid, and be left alone, until a call has run.
+typedef struct {
+    // It is written only if the array is an output, and may be null if `len` is zero.
+    void *data;
+    // The number of items.
+    size_t len;
+    lanewise_dtype dtype;
+    lanewise_memory memory;
+} lanewise_array;
+
+// The caller's source of a GPU's scratch and buffers. The CPU does not use it.
+//
+// It is copied, and must work on any thread until the device and its buffers are destroyed. `stream` is the device's,
+// or null on the emulator, whose memory is the host's. Neither function may call lanewise on that device.
+typedef struct {
+    // Returns memory for work queued on `stream` from now on, or null. Any not aligned to 256 bytes counts as null.
+    void *(*allocate)(void *context, size_t bytes, void *stream);
+    // Takes memory back. Work already queued on `stream` may still use it.
+    void (*release)(void *context, void *data, size_t bytes, void *stream);
+    void *context;
+} lanewise_allocator;
+
+// `LANEWISE_SUM`, `LANEWISE_PRODUCT`, `LANEWISE_MIN` or `LANEWISE_MAX`.
+typedef uint32_t lanewise_builtin;
+
+// An operator of your own. It needs `ptx` to run on a GPU, and `host` to run on the CPU or the emulator.
+typedef struct {
+    // The second is zero if there is only one.
+    lanewise_dtype inputs[2];
+    // `LANEWISE_BOOL` for a predicate, and that of both inputs for a combiner.
+    lanewise_dtype output;
+    // Unless zero, a combiner's inputs may be swapped, which makes a reduction faster.
+    int commutes;
+    // A module with a `.func` that takes the inputs by value, then optionally the context, and returns the result.
+    // It may call other functions and use tables, but no barriers or collectives. The text is copied.
+    const char *ptx;
+    // The name of the `.func`, or null if it is the only visible one.
+    const char *name;
+    // Writes the result for `a`, or for `a` and `b`. Several threads may call it at once, and it must return.
+    void (*host)(void *out, const void *a, const void *b, void *context);
+    // Passed to both as it is: a number, or a pointer that the device in use can follow.
+    void *context;
+} lanewise_operator_definition;
+
+// One item of the output's dtype, in host memory. It is read before the call returns.
+typedef const void *lanewise_value;
+
+// Zeros, or a null pointer, give an inclusive scan of all the items.
+typedef struct {
+    // Unless zero, each result leaves out its own item. It then needs `initial`, unless it is a sum or a product.
+    int exclusive;
+    // Unless null, it comes before the items, and before those of each row or run.
+    lanewise_value initial;
+    // Unless zero, the scan starts afresh after this many items.
+    size_t row_len;
+} lanewise_scan_options;
+
+// Zeros, or a null pointer, give the defaults.
+typedef struct {
+    // Unless zero, the greatest key comes first. Ties keep their input order in either direction.
+    int descending;
+    // Unless zero, only bits `begin_bit` up to `end_bit` of each key's rank are compared.
+    int has_bits;
+    uint32_t begin_bit;
+    uint32_t end_bit;
+    // Unless zero, each run of this many items is sorted by itself.
+    size_t row_len;
+} lanewise_sort_options;
+
+// One byte, which is true unless it is zero.
+#define LANEWISE_BOOL 1
+
+#define LANEWISE_U8 2
+
+#define LANEWISE_U16 3
+
+#define LANEWISE_U32 4
+
+#define LANEWISE_U64 5
+
+#define LANEWISE_U128 6
+
+#define LANEWISE_I8 7
+
+#define LANEWISE_I16 8
+
+#define LANEWISE_I32 9
+
+#define LANEWISE_I64 10
+
+#define LANEWISE_I128 11
+
+#define LANEWISE_F16 12
+
+#define LANEWISE_BF16 13
+
+#define LANEWISE_F32 14
+
+#define LANEWISE_F64 15
+
+#define LANEWISE_COMPLEX_F32 16
+
+#define LANEWISE_COMPLEX_F64 17
+
+// An `int64_t` whose least value is not a time. That sorts last and spreads, as a NaN does.
+#define LANEWISE_TIME 18
+
+#define LANEWISE_STRUCT_BASE 256
+
+// Ordinary memory. The CPU uses it in place; a GPU copies it there and back, and that call waits.
+#define LANEWISE_HOST_MEMORY 1
+
+// What the device can use in place: on a GPU, device, managed or pinned memory.
+#define LANEWISE_DEVICE_MEMORY 2
+
+#define LANEWISE_SUM 1
+
+#define LANEWISE_PRODUCT 2
+
+#define LANEWISE_MIN 3
+
+#define LANEWISE_MAX 4
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// The version of the library, such as "0.1.0".
+const char *lanewise_version(void);
+
+// An array in host memory.
+lanewise_array lanewise_on_host(const void *data, size_t len, lanewise_dtype dtype);
+
+// An array in the device's memory.
+lanewise_array lanewise_on_device(const void *data, size_t len, lanewise_dtype dtype);
+
+// Makes a buffer of zeros, aligned to 256 bytes, for calls on this device.
+lanewise_status lanewise_buffer_create(const lanewise_device *device, size_t bytes, lanewise_buffer **buffer);
+
+// Its address, for `lanewise_on_device`, or null for a null buffer.
+void *lanewise_buffer_data(const lanewise_buffer *buffer);
+
+// Frees it once its device's calls so far have run. Null is ignored.
+void lanewise_buffer_destroy(lanewise_buffer *buffer);
+
+// Opens "cpu", "cuda", "cuda:N" or "emulator"; a GPU gets a new stream. A null name, or "auto", is the one that the
+// environment's `LANEWISE_DEVICE` names, else the first usable GPU, else the CPU. `allocator` may be null.
+lanewise_status lanewise_device_open(const char *name, const lanewise_allocator *allocator, lanewise_device **device);
+
+// Opens a device that queues its work on a `cudaStream_t` of GPU `ordinal`, which must outlive it and its buffers. A
+// null stream is the legacy default one; the per-thread default stream is refused.
+lanewise_status lanewise_device_on_stream(int ordinal,
+                                          void *stream,
+                                          const lanewise_allocator *allocator,
+                                          lanewise_device **device);
+
+// `lanewise_device_on_stream`, for a `CUstream` of any `CUcontext`.
+lanewise_status lanewise_device_in_context(void *context,
+                                           void *stream,
+                                           const lanewise_allocator *allocator,
+                                           lanewise_device **device);
+
+// Closes it, with a wait, once its buffers are gone too. It must outlive any graph that captured its calls. Null is
+// ignored.
+void lanewise_device_destroy(lanewise_device *device);
+
+// The name that `lanewise_device_open` takes, which lasts as long as the device, or null for a null device.
+const char *lanewise_device_name(const lanewise_device *device);
+
+// The `cudaStream_t` of a GPU, or else null.
+void *lanewise_device_stream(const lanewise_device *device);
+
+// Waits for every call so far, and reports a fault in any of them, once.
+lanewise_status lanewise_synchronize(const lanewise_device *device);
+
+// Limits the scratch that the device holds at once. `SIZE_MAX` lifts the limit.
+lanewise_status lanewise_set_scratch_cap(const lanewise_device *device, size_t bytes);
+
+// Waits for the device, then gives back its idle memory.
+lanewise_status lanewise_trim(const lanewise_device *device);
+
+// A combiner for any suitable dtype, which needs no destroying. Any other constant gives null, which calls refuse.
+const lanewise_operator *lanewise_op(lanewise_builtin builtin);
+
+// Parses the PTX and checks its parameters. The driver compiles it into each kernel on first use.
+lanewise_status lanewise_operator_create(const lanewise_operator_definition *definition, lanewise_operator **op);
+
+// Calls that are queued do not need it. Null and the built-in operators are ignored.
+void lanewise_operator_destroy(lanewise_operator *op);
+
+// Combines `initial`, unless it is null, and then the items in order. `out` has one item or, unless `row_len` is zero,
+// one for each run of that many items.
+//
+// With a built-in operator, the items are converted to the dtype of `out` and accumulate there; sums and products
+// of 16-bit floats accumulate in `float`. With your own, they are converted to its dtype.
+lanewise_status lanewise_reduce(const lanewise_device *device,
+                                lanewise_array items,
+                                const lanewise_operator *op,
+                                lanewise_value initial,
+                                size_t row_len,
+                                lanewise_array out);
+
+// `lanewise_reduce` with `LANEWISE_SUM`.
+lanewise_status lanewise_sum(const lanewise_device *device, lanewise_array items, size_t row_len, lanewise_array out);
+
+// `lanewise_reduce` with `LANEWISE_PRODUCT`.
+lanewise_status lanewise_product(const lanewise_device *device,
+                                 lanewise_array items,
+                                 size_t row_len,
+                                 lanewise_array out);
+
+// The first least item, or the first NaN.
+lanewise_status lanewise_min(const lanewise_device *device, lanewise_array items, size_t row_len, lanewise_array out);
+
+// The first greatest item, or the first NaN.
+lanewise_status lanewise_max(const lanewise_device *device, lanewise_array items, size_t row_len, lanewise_array out);
+
+// The index of `lanewise_min` in its row, as a 32- or 64-bit integer.
+lanewise_status lanewise_argmin(const lanewise_device *device,
+                                lanewise_array items,
+                                size_t row_len,
+                                lanewise_array out);
+
+// The index of `lanewise_max` in its row, as a 32- or 64-bit integer.
+lanewise_status lanewise_argmax(const lanewise_device *device,
+                                lanewise_array items,
+                                size_t row_len,
+                                lanewise_array out);
+
+// Whether any item is not zero, as a `LANEWISE_BOOL`.
+lanewise_status lanewise_any(const lanewise_device *device, lanewise_array items, size_t row_len, lanewise_array out);
+
+// Whether no item is zero, as a `LANEWISE_BOOL`.
+lanewise_status lanewise_all(const lanewise_device *device, lanewise_array items, size_t row_len, lanewise_array out);
+
+// How many items are not zero, as a 32- or 64-bit integer.
+lanewise_status lanewise_count(const lanewise_device *device, lanewise_array items, size_t row_len, lanewise_array out);
+
+// The sum of the products of two arrays of one dtype. `out` has that dtype too, or 64 bits for narrower integers.
+lanewise_status lanewise_dot(const lanewise_device *device, lanewise_array a, lanewise_array b, lanewise_array out);
+
+// A sum of floats, as a `LANEWISE_F64` with the same bits on every device and in any order.
+lanewise_status lanewise_reproducible_sum(const lanewise_device *device, lanewise_array items, lanewise_array out);
+
+// Writes the total up to each item, accumulated as in `lanewise_reduce`. `out` may be exactly `items`.
+lanewise_status lanewise_scan(const lanewise_device *device,
+                              lanewise_array items,
+                              const lanewise_operator *op,
+                              lanewise_array out,
+                              const lanewise_scan_options *options);
+
+// A scan of the values that starts afresh with each run of neighbouring keys that tie.
+lanewise_status lanewise_scan_by_key(const lanewise_device *device,
+                                     lanewise_array keys,
+                                     lanewise_array values,
+                                     const lanewise_operator *op,
+                                     lanewise_array out,
+                                     const lanewise_scan_options *options);
+
+// Writes the first key of each run and the total of its values. `count` gets the number of runs.
+lanewise_status lanewise_reduce_by_key(const lanewise_device *device,
+                                       lanewise_array keys,
+                                       lanewise_array values,
+                                       const lanewise_operator *op,
+                                       lanewise_array keys_out,
+                                       lanewise_array totals_out,
+                                       lanewise_array count);
+
+// Writes, in order, the items whose number in `mask` is not zero.
+//
+// Here and elsewhere, `count` is one 64-bit integer, and an output that is too short for the results is a fault.
+lanewise_status lanewise_select(const lanewise_device *device,
+                                lanewise_array items,
+                                lanewise_array mask,
+                                lanewise_array out,
+                                lanewise_array count);
+
+// Writes, in order, the items that `predicate` accepts.
+lanewise_status lanewise_select_if(const lanewise_device *device,
+                                   lanewise_array items,
+                                   const lanewise_operator *predicate,
+                                   lanewise_array out,
+                                   lanewise_array count);
+
+// Writes the items whose number in `mask` is not zero and then the others, each in order. `count` gets the first.
+lanewise_status lanewise_partition(const lanewise_device *device,
+                                   lanewise_array items,
+                                   lanewise_array mask,
+                                   lanewise_array out,
+                                   lanewise_array count);
+
+// `lanewise_partition`, with the items that `predicate` accepts first.
+lanewise_status lanewise_partition_if(const lanewise_device *device,
+                                      lanewise_array items,
+                                      const lanewise_operator *predicate,
+                                      lanewise_array out,
+                                      lanewise_array count);
+
+// Writes the indices of the numbers that are not zero, as 32- or 64-bit integers.
+lanewise_status lanewise_nonzero(const lanewise_device *device,
+                                 lanewise_array mask,
+                                 lanewise_array out,
+                                 lanewise_array count);
+
+// Writes the first of each run of neighbouring items that tie.
+lanewise_status lanewise_dedup(const lanewise_device *device,
+                               lanewise_array items,
+                               lanewise_array out,
+                               lanewise_array count);
+
+// Writes the first item and the length of each run, as a 32- or 64-bit integer.
+lanewise_status lanewise_run_length_encode(const lanewise_device *device,
+                                           lanewise_array items,
+                                           lanewise_array values_out,
+                                           lanewise_array lengths_out,
+                                           lanewise_array count);
+
+// Writes each value as many times as its length says.
+lanewise_status lanewise_run_length_decode(const lanewise_device *device,
+                                           lanewise_array values,
+                                           lanewise_array lengths,
+                                           lanewise_array out,
+                                           lanewise_array count);
+
+// Writes the keys in order. NaNs are greatest, and -0.0 ties with +0.0. `keys_out` may be exactly `keys`.
+lanewise_status lanewise_sort(const lanewise_device *device,
+                              lanewise_array keys,
+                              lanewise_array keys_out,
+                              const lanewise_sort_options *options);
+
+// Writes the keys in stable order, and each value beside its key. Each output may be exactly its input.
+lanewise_status lanewise_sort_pairs(const lanewise_device *device,
+                                    lanewise_array keys,
+                                    lanewise_array values,
+                                    lanewise_array keys_out,
+                                    lanewise_array values_out,
+                                    const lanewise_sort_options *options);
+
+// Writes the indices of the keys in stable order, counted from the start of their row, as 32- or 64-bit integers.
+lanewise_status lanewise_argsort(const lanewise_device *device,
+                                 lanewise_array keys,
+                                 lanewise_array indices,
+                                 const lanewise_sort_options *options);
+
+// Why this thread's last failed call failed, or "". The text lasts until the thread's next failure.
+const char *lanewise_last_error(void);
+
+// Writes `op` of each item. `out` may be exactly `items`.
+lanewise_status lanewise_transform(const lanewise_device *device,
+                                   lanewise_array items,
+                                   const lanewise_operator *op,
+                                   lanewise_array out);
+
+// Writes `op` of each pair of items. `out` may be exactly either input.
+lanewise_status lanewise_transform_pairs(const lanewise_device *device,
+                                         lanewise_array a,
+                                         lanewise_array b,
+                                         const lanewise_operator *op,
+                                         lanewise_array out);
+
+// Writes the first item, then `op(item, the one before)` for each other. A null `op` subtracts.
+lanewise_status lanewise_adjacent_difference(const lanewise_device *device,
+                                             lanewise_array items,
+                                             const lanewise_operator *op,
+                                             lanewise_array out);
+
+// Copies items between any two places, converting them to the dtype of `out`.
+//
+// Integers wrap, and floats saturate as integers. Complex numbers cannot become real, 128-bit integers convert only to
+// and from integers, and any number converts to `LANEWISE_BOOL`.
+lanewise_status lanewise_copy(const lanewise_device *device, lanewise_array items, lanewise_array out);
+
+// Writes the item at each of `indices`, which are 32- or 64-bit integers. An index out of range is a fault.
+lanewise_status lanewise_gather(const lanewise_device *device,
+                                lanewise_array items,
+                                lanewise_array indices,
+                                lanewise_array out);
+
+// Sets every item to `value`.
+lanewise_status lanewise_fill(const lanewise_device *device, lanewise_value value, lanewise_array out);
+
+// Sets item `i` to `start + i * step`.
+lanewise_status lanewise_sequence(const lanewise_device *device,
+                                  lanewise_value start,
+                                  lanewise_value step,
+                                  lanewise_array out);
+
+// Copies each item of one layout with `axes` axes to the same indices of another.
+//
+// Each array starts at the item whose indices are all zero, at any alignment, and its `len` is ignored. Strides are
+// in bytes, and may be negative or, in `from`, zero. The two may not span any of the same memory.
+lanewise_status lanewise_copy_strided(const lanewise_device *device,
+                                      size_t axes,
+                                      const size_t *shape,
+                                      lanewise_array from,
+                                      const int64_t *from_strides,
+                                      lanewise_array to,
+                                      const int64_t *to_strides);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* LANEWISE_H */
