@@ -1,12 +1,30 @@
-//! Copies from shared to global memory that run while the thread goes on.
+//! Copies between shared and global memory that run while the thread goes on.
 //!
-//! Each thread that wrote the source calls [`publish`], and a barrier follows. One thread then calls [`store`] and
+//! For a store, each thread that wrote the source calls [`publish`], and a barrier follows. One thread then calls [`store`] and
 //! [`commit`], and [`wait_until_read`] before the source is written again or the block ends.
 
-use crate::{Global, Shared, backend};
+use crate::{Global, PhaseBarrier, Shared, backend};
 
 /// Whether [`store`] is done by the copy engine (sm_90 and the emulator). Elsewhere the calling thread does it.
 pub const HAS_BULK_COPY: bool = backend::HAS_BULK_COPY;
+
+/// Starts a copy that the current phase of `barrier` waits for, so the warp must arrive there afterwards.
+///
+/// Both addresses and `bytes` must be multiples of 16, and `bytes` not zero. It needs [`HAS_BULK_COPY`].
+#[inline(always)]
+#[track_caller]
+pub fn load(to: Shared<u8>, from: Global<u8>, bytes: u32, barrier: PhaseBarrier) {
+    backend::check_index(from.address(), from.len(), 1, bytes as u64 - 1);
+    backend::bulk_load(to.address, from.address(), bytes, barrier.0.address);
+}
+
+/// Asks the cache for what a [`load`] with these arguments would read.
+#[inline(always)]
+#[track_caller]
+pub fn prefetch(from: Global<u8>, bytes: u32) {
+    backend::check_index(from.address(), from.len(), 1, bytes as u64 - 1);
+    backend::bulk_prefetch(from.address(), bytes);
+}
 
 /// Starts a copy. Both addresses and `bytes` must be multiples of 16.
 #[inline(always)]

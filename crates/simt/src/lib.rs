@@ -25,6 +25,7 @@ mod hints;
 pub mod holes;
 mod kernel;
 pub mod math;
+mod phase;
 mod shared;
 mod warp;
 
@@ -35,5 +36,6 @@ pub use global::{Global, Index, fence};
 pub use hints::*;
 pub use kernel::*;
 pub use math::mul_high;
+pub use phase::PhaseBarrier;
 pub use shared::Shared;
 pub use warp::*;

@@ -51,6 +51,12 @@ impl<T> Shared<T> {
         Self { address: self.address.wrapping_add(i.wrapping_mul(size_of::<T>() as u32)), item: PhantomData }
     }
 
+    /// Where the array starts among the addresses of shared memory.
+    #[inline(always)]
+    pub fn address(self) -> u32 {
+        self.address
+    }
+
     /// The same bytes as items of another type.
     #[inline(always)]
     pub fn cast<U>(self) -> Shared<U> {

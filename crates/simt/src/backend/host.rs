@@ -46,6 +46,9 @@ pub(crate) fn keep_rolled() {}
 #[inline(always)]
 pub(crate) fn prefetch(_address: u64) {}
 
+#[inline(always)]
+pub(crate) fn bulk_prefetch(_address: u64, _bytes: u32) {}
+
 /// The emulator runs one thread at a time, so its memory is always in order.
 #[inline(always)]
 pub(crate) fn fence() {}
@@ -91,6 +94,10 @@ mod absent {
         fn load_relaxed<T>(u64) -> T;
         fn store_relaxed<T>(u64, T);
         fn bulk_store(u64, u32, u32);
+        fn bulk_load(u32, u64, u32, u32);
+        fn phase_begin(u32, u32);
+        fn phase_arrive(u32);
+        fn phase_wait(u32, u32);
         fn bulk_publish();
         fn bulk_commit();
         fn bulk_wait_until_read();

@@ -203,3 +203,41 @@ pub(crate) fn bulk_commit() {
 pub(crate) fn bulk_wait_until_read() {
     instruction!(["cp.async.bulk.wait_group.read 0;"])
 }
+
+#[inline(always)]
+pub(crate) fn bulk_load(to: u32, from: u64, bytes: u32, barrier: u32) {
+    instruction!(
+        [
+            "mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [{3}], {2};\n",
+            "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [{0}], [{1}], {2}, [{3}];"
+        ],
+        in(reg32) to, in(reg64) from, in(reg32) bytes, in(reg32) barrier
+    )
+}
+
+#[inline(always)]
+pub(crate) fn bulk_prefetch(from: u64, bytes: u32) {
+    instruction!(["cp.async.bulk.prefetch.L2.global [{}], {};"], in(reg64) from, in(reg32) bytes)
+}
+
+#[inline(always)]
+pub(crate) fn phase_begin(barrier: u32, arrivals: u32) {
+    instruction!(["mbarrier.init.shared::cta.b64 [{}], {};"], in(reg32) barrier, in(reg32) arrivals)
+}
+
+#[inline(always)]
+pub(crate) fn phase_arrive(barrier: u32) {
+    instruction!(["mbarrier.arrive.shared::cta.b64 _, [{}];"], in(reg32) barrier)
+}
+
+#[inline(always)]
+pub(crate) fn phase_wait(barrier: u32, phase: u32) {
+    instruction!(
+        [
+            "{{\n.reg .pred %has_ended;\nWaiting:\n",
+            "mbarrier.try_wait.parity.shared::cta.b64 %has_ended, [{}], {};\n",
+            "@!%has_ended bra Waiting;\n}}"
+        ],
+        in(reg32) barrier, in(reg32) phase & 1
+    )
+}

@@ -219,6 +219,35 @@ pub(crate) fn bulk_store(to: u64, from: u32, bytes: u32) {
     })
 }
 
+#[track_caller]
+pub(crate) fn bulk_load(to: u32, from: u64, bytes: u32, barrier: u32) {
+    checked(|context| {
+        check_alignment("global address", from, 16)?;
+        // SAFETY: the bytes are inside a `Global`, for whose memory the launcher vouches.
+        let source =
+            unsafe { core::slice::from_raw_parts(ptr::with_exposed_provenance(from as usize), bytes as usize) };
+        context.shared.start_load(context.thread, to, source, barrier)
+    })
+}
+
+#[track_caller]
+pub(crate) fn phase_begin(barrier: u32, arrivals: u32) {
+    checked(|context| context.shared.begin_phases(context.thread, barrier, arrivals))
+}
+
+#[track_caller]
+pub(crate) fn phase_arrive(barrier: u32) {
+    checked(|context| context.shared.arrive(context.thread, barrier))
+}
+
+/// One lane waits for all, since a `sync_warp` follows.
+#[track_caller]
+pub(crate) fn phase_wait(barrier: u32, phase: u32) {
+    while crate::lane() == 0 && !checked(|context| context.shared.has_ended(context.thread, barrier, phase)) {
+        poll();
+    }
+}
+
 pub(crate) fn bulk_publish() {
     with_context(|context| context.shared.publish(context.thread))
 }

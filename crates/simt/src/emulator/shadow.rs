@@ -20,12 +20,17 @@ pub fn thread_of(stamp: Stamp) -> u32 {
     (stamp & THREAD) as u32
 }
 
+/// For each warp, a time before which all its accesses are known to be over.
+pub type Horizon = [Stamp; 32];
+
 #[derive(Default)]
 pub struct Clock {
     now: Stamp,
     block_start: Stamp,
     last_barrier: Stamp,
     last_warp_barrier: [Stamp; 32],
+    /// What each warp has learnt from phase barriers.
+    horizons: [Horizon; 32],
 }
 
 impl Clock {
@@ -48,6 +53,17 @@ impl Clock {
         self.last_warp_barrier[warp as usize] = self.tick();
     }
 
+    /// Adds to `horizon` what the warp of `thread` has done and learnt.
+    pub fn release(&mut self, thread: u32, horizon: &mut Horizon) {
+        let warp = (thread / WARP_SIZE) as usize;
+        extend(horizon, &self.horizons[warp]);
+        horizon[warp] = self.tick();
+    }
+
+    pub fn acquire(&mut self, thread: u32, horizon: &Horizon) {
+        extend(&mut self.horizons[(thread / WARP_SIZE) as usize], horizon);
+    }
+
     /// Whether the accesses behind `stamp` happen before what `thread` does now.
     #[inline(always)]
     fn is_before(&self, stamp: Stamp, thread: u32) -> bool {
@@ -56,6 +72,8 @@ impl Clock {
             || difference & (TICK - 1) == 0
             || difference & (SEVERAL_WARPS | WARP) == 0
                 && stamp < self.last_warp_barrier[(thread / WARP_SIZE) as usize % 32]
+            // Of accesses by several warps, this checks only the last.
+            || stamp < self.horizons[(thread / WARP_SIZE) as usize % 32][(thread_of(stamp) / WARP_SIZE) as usize]
     }
 
     /// A stamp for the accesses behind `stamp` together with one by `thread` now.
@@ -70,6 +88,10 @@ impl Clock {
         };
         self.now | several | thread as Stamp
     }
+}
+
+fn extend(horizon: &mut Horizon, other: &Horizon) {
+    horizon.iter_mut().zip(other).for_each(|(time, &other)| *time = other.max(*time));
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -98,6 +120,11 @@ pub struct History {
 impl History {
     /// Stands for a word whose bytes have histories of their own.
     pub const SPLIT: Self = Self { write: Stamp::MAX, atomic: 0, read: 0 };
+
+    /// That of bytes which `thread` writes now.
+    pub fn written(clock: &Clock, thread: u32) -> Self {
+        Self { write: clock.now | thread as Stamp, ..Self::default() }
+    }
 
     #[inline(always)]
     pub fn is_split(&self) -> bool {

@@ -3,6 +3,7 @@
 mod collectives;
 mod faults;
 mod memory;
+mod phases;
 mod schedule;
 
 use bytemuck::Pod;

@@ -1,5 +1,7 @@
 //! A block's shared memory, with a check on every access.
 
+mod phases;
+
 use core::ops::Range;
 use std::vec::Vec;
 
@@ -22,6 +24,7 @@ pub struct SharedMemory {
     /// When each thread last made its writes visible to bulk copies.
     published: Vec<Stamp>,
     copies: Vec<BulkCopy>,
+    barriers: Vec<phases::Barrier>,
 }
 
 /// A bulk copy that may still be reading.
@@ -38,6 +41,7 @@ impl SharedMemory {
         self.words.resize(self.words.len().max(self.bytes.len().div_ceil(WORD)), History::default());
         self.published.resize(1024, 0);
         self.copies.clear();
+        self.barriers.clear();
         self.clock.start_block();
     }
 
