@@ -39,7 +39,8 @@ pub fn linked() -> Result {
             return Err(format!("{} can trap", source.display()).into());
         }
         let name = source.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        assemble(&Module { name, tier: Tier::Sm75, ptx, local_bytes: 0 }, Tier::Sm75, &folder)?;
+        let tier = if ptx.contains(".target sm_90") { Tier::Sm90 } else { Tier::Sm75 };
+        assemble(&Module { name, tier, ptx, local_bytes: 0 }, tier, &folder)?;
     }
     println!("{} linked modules assemble", sources.len());
     if sources.is_empty() { Err("the tests linked nothing".into()) } else { Ok(()) }

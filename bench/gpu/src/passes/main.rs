@@ -57,7 +57,7 @@ fn main() -> Result<()> {
     bench.sums::<i32>("i32", LARGE)?;
     bench.sums::<i64>("i64", LARGE)?;
     bench.sums::<f64>("f64", LARGE)?;
-    [LARGE, 1 << 24, 1 << 20, 1 << 16].into_iter().try_for_each(|len| bench.sums::<f32>("f32", len))?;
+    [LARGE, 1 << 24, 1 << 22, 1 << 20, 1 << 16].into_iter().try_for_each(|len| bench.sums::<f32>("f32", len))?;
     bench.selections()?;
     bench.without_peer()?;
     options.output.map_or(Ok(()), |path| Ok(std::fs::write(path, bench.table)?))

@@ -13,7 +13,7 @@ use super::{Combine, Item, Partial};
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Chain {
-    /// As many as [`Self::words`] says. None may hold this epoch yet.
+    /// As many as [`Self::words`] says. The first is zero, and no other holds this epoch yet.
     pub words: Global<u64>,
     /// Any number but zero.
     pub epoch: u32,
@@ -25,13 +25,25 @@ impl Chain {
 
     /// The words that a launch needs for totals of `width` words.
     pub fn words(blocks: u64, width: usize) -> u64 {
-        (blocks + blocks / 32 + blocks / 1024 + 2) * width as u64
+        if width == 0 { 0 } else { 1 + (blocks + blocks / 32 + blocks / 1024 + 2) * width as u64 }
+    }
+
+    /// The next of `tiles` tiles, for blocks that take several. Each block claims until it is given one past them.
+    ///
+    /// The first word counts the claims, and the last claim sets it back to zero.
+    #[inline(always)]
+    pub(super) fn claim(self, tiles: u32) -> u32 {
+        let tile = self.words.fetch_add(0u32, 1) as u32;
+        if tile == tiles + blocks() - 1 {
+            self.words.store_relaxed(0u32, 0);
+        }
+        tile
     }
 
     #[inline(always)]
     fn publish<const W: usize>(self, slot: u32, item: Item<W>) {
         if lane() == 0 {
-            let words = self.words.skip(u64::from(slot) * W as u64);
+            let words = self.words.skip(1 + u64::from(slot) * W as u64);
             unroll!(i < W, { words.store_relaxed(i as u32, u64::from(self.epoch) << 32 | u64::from(item[i])) });
         }
     }
@@ -41,7 +53,7 @@ impl Chain {
     fn peek<const W: usize>(self, slot: u32, lanes: u32) -> Partial<W> {
         let mut seen = Partial::some([0; W]);
         if lane() < lanes {
-            let words = self.words.skip(u64::from(slot) * W as u64);
+            let words = self.words.skip(1 + u64::from(slot) * W as u64);
             unroll!(i < W, {
                 let word = words.load_relaxed(i as u32);
                 seen.item[i] = word as u32;
@@ -69,14 +81,27 @@ impl Chain {
     /// Publishes this block's total and, if it `is_wanted`, returns that of the blocks before. One warp calls it.
     #[inline(always)]
     pub(super) fn before<const W: usize>(self, own: Item<W>, is_wanted: bool, combine: impl Combine<W>) -> Partial<W> {
-        let (first_team, first_league) = (blocks(), blocks() + blocks() / 32 + 1);
-        let (team, league) = (block() / 32, block() / 1024);
-        let (ends_team, ends_league) = (block() % 32 == 31, block() % 1024 == 1023);
-        self.publish(block(), own);
+        self.before_tile(block(), blocks(), own, is_wanted, combine)
+    }
+
+    /// [`Self::before`], as if this were block number `tile` of `tiles`.
+    #[inline(always)]
+    pub(super) fn before_tile<const W: usize>(
+        self,
+        tile: u32,
+        tiles: u32,
+        own: Item<W>,
+        is_wanted: bool,
+        combine: impl Combine<W>,
+    ) -> Partial<W> {
+        let (first_team, first_league) = (tiles, tiles + tiles / 32 + 1);
+        let (team, league) = (tile / 32, tile / 1024);
+        let (ends_team, ends_league) = (tile % 32 == 31, tile % 1024 == 1023);
+        self.publish(tile, own);
         if !(is_wanted || ends_team) {
             return Partial::NONE;
         }
-        let (near_slot, near_lanes) = (32 * team + lane(), block() % 32);
+        let (near_slot, near_lanes) = (32 * team + lane(), tile % 32);
         let leagues = u32::from(league != 0);
         let far_slot =
             if lane() < leagues { first_league + league - 1 } else { first_team + 32 * league + lane() - leagues };

@@ -4,11 +4,12 @@
 use lanewise_simt::{Entry, Kernel, kernels};
 
 use super::each::each;
+use super::piped::{self, Footprint, PipedArgs, piped};
 use super::reduce::{reduce, reduce_loosely};
-use super::runs::reduce_runs;
-use super::scan::scan;
 use super::select::{count, select};
+use super::steps::{Runs, Scan, Select};
 use super::stretch::shared_bytes;
+use super::tiled::tiled;
 use super::{Args, THREADS};
 
 /// A kernel, and the shape of its blocks.
@@ -45,11 +46,11 @@ macro_rules! widths {
             pub struct $each = each::<$words, { $held / 2 }>(Args), threads = THREADS, resident = $resident;
             pub struct $reduce = reduce::<$words, $staged>(Args), threads = THREADS, resident = $resident;
             pub struct $loosely = reduce_loosely::<$words, $held>(Args), threads = THREADS, resident = $resident;
-            pub struct $scan = scan::<$words, $staged>(Args), threads = THREADS, resident = $resident;
+            pub struct $scan = tiled::<Scan, $words, $words, $staged>(Args), threads = THREADS, resident = $resident;
             pub struct $select = select::<$words, $staged, false>(Args), threads = THREADS, resident = $resident;
             pub struct $count = count::<$words, $staged>(Args), threads = THREADS, resident = $resident;
             pub struct $partition = select::<$words, $staged, true>(Args), threads = THREADS, resident = $resident;
-            pub struct $runs = reduce_runs::<$words, $staged, $packed>(Args), threads = THREADS, resident = $resident;
+            pub struct $runs = tiled::<Runs, $words, $packed, $staged>(Args), threads = THREADS, resident = $resident;
         )*}
 
         /// From the narrowest up.
@@ -86,4 +87,47 @@ widths! {
         FusedEach8 FusedReduce8 FusedLoose8 FusedScan8 FusedSelect8 FusedCount8 FusedPartition8 FusedRuns8;
     20 words, 3 staged, 2 held, 24 packed, 1 resident:
         FusedEach20 FusedReduce20 FusedLoose20 FusedScan20 FusedSelect20 FusedCount20 FusedPartition20 FusedRuns20;
+}
+
+/// A kernel whose warps have roles.
+#[derive(Clone, Copy)]
+pub struct Piped {
+    pub entry: Entry<PipedArgs>,
+    pub tile: u32,
+    pub chained_words: usize,
+    pub footprint: Footprint,
+}
+
+/// Those for items of `words` words.
+pub struct PipedWidth {
+    pub words: usize,
+    pub scan: Piped,
+    pub select: Piped,
+    pub reduce_runs: Piped,
+}
+
+macro_rules! piped_widths {
+    ($($words:literal words, $items:literal items, $packed:literal packed: $scan:ident $select:ident $runs:ident;)*) => {
+        pub const PIPED_WIDTHS: &[PipedWidth] = &[$(PipedWidth {
+            words: $words,
+            scan: piped_widths!($scan, Scan, $words, $words, $items),
+            select: piped_widths!($select, Select, $words, 2, $items),
+            reduce_runs: piped_widths!($runs, Runs, $words, $packed, $items),
+        }),*];
+    };
+    ($name:ident, $steps:ident, $words:literal, $state:literal, $items:literal) => {{
+        kernels! {
+            struct $name = piped::<$steps, $words, $state, $items>(PipedArgs), threads = piped::THREADS, tiers = [sm_90];
+        }
+        let footprint = Footprint::of::<$words, $state, $items>();
+        Piped { entry: $name::ENTRY, tile: THREADS * $items, chained_words: $state, footprint }
+    }};
+}
+
+// A tile of results is about 30 KB, which leaves room for six stages.
+piped_widths! {
+    1 words, 29 items, 3 packed: PipedScan1 PipedSelect1 PipedRuns1;
+    2 words, 15 items, 4 packed: PipedScan2 PipedSelect2 PipedRuns2;
+    3 words, 9 items, 8 packed: PipedScan3 PipedSelect3 PipedRuns3;
+    4 words, 7 items, 8 packed: PipedScan4 PipedSelect4 PipedRuns4;
 }

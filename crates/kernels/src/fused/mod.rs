@@ -5,12 +5,13 @@
 mod chain;
 mod each;
 pub mod instances;
+pub mod piped;
 mod reduce;
-mod runs;
-mod scan;
 mod select;
+mod steps;
 mod stretch;
 mod tile;
+mod tiled;
 
 pub use chain::Chain;
 use lanewise_simt::holes::{MOST_WORDS, Program};
@@ -34,6 +35,8 @@ pub const INITIAL: u32 = 3;
 pub const PREFETCH: u32 = 4;
 /// The hole whose flag says whether a load also reads the item before or after its own.
 pub const NEIGHBOURS: u32 = 5;
+/// [`LOAD`], from [streams](piped::Stream) in shared memory. Its second input says where item 0 of each would be.
+pub const LOAD_STAGED: u32 = 6;
 /// The items of one prefetch.
 pub const PREFETCHED: u32 = 32;
 
@@ -181,7 +184,12 @@ impl Args {
     /// The initial value, which only the first block takes.
     #[inline(always)]
     fn initial<const W: usize>(&self) -> Partial<W> {
-        let is_some = self.has_initial != 0 && block() == 0;
+        self.initial_of(block())
+    }
+
+    #[inline(always)]
+    fn initial_of<const W: usize>(&self, tile: u32) -> Partial<W> {
+        let is_some = self.has_initial != 0 && tile == 0;
         Partial {
             is_some,
             item: if is_some { self.program.hole::<INITIAL, 0, 0, W>((0, 0), [], []).0 } else { [0; W] },
@@ -191,7 +199,7 @@ impl Args {
 
 /// Some items combined, or none. An operator has no identity to stand for none, and sees only real items.
 #[derive(Clone, Copy)]
-struct Partial<const W: usize> {
+pub struct Partial<const W: usize> {
     is_some: bool,
     item: Item<W>,
 }

@@ -2,20 +2,10 @@
 
 use lanewise_simt::{ballot, lane, lanes_below, warp};
 
+use super::Args;
+use super::steps::{Select, Steps};
 use super::stretch::store_rows;
 use super::tile::Tile;
-use super::{Args, Item, Partial};
-
-#[inline(always)]
-fn number([low, high]: Item<2>) -> u64 {
-    u64::from(high) << 32 | u64::from(low)
-}
-
-#[inline(always)]
-fn add(a: Item<2>, b: Item<2>) -> Item<2> {
-    let sum = number(a) + number(b);
-    [sum as u32, (sum >> 32) as u32]
-}
 
 /// Each warp packs what it keeps of a stretch in shared memory, and stores it once the blocks before have counted.
 ///
@@ -37,7 +27,8 @@ pub fn select<const W: usize, const ITEMS: usize, const BOTH_SIDES: bool>(args: 
             kept += keeping.count_ones();
         },
     );
-    let first = number(tile.before_warp(&args, [kept, 0], || Partial::some(args.initial().item), add, || ()).item);
+    let add = |a, b| <Select as Steps<W, 2>>::join(&args, a, b);
+    let first = <Select as Steps<W, 2>>::count(tile.before_warp(&args, [kept, 0], || args.initial(), add));
     stretch.store_at(&args, first, kept);
     if BOTH_SIDES {
         let first = args.cell.cast::<u64>().get(0u32).wrapping_add(stretch.first).wrapping_sub(first);
@@ -57,12 +48,13 @@ pub fn count<const W: usize, const ITEMS: usize>(args: Args) {
         #[inline(always)]
         |_, _, is_kept| kept += ballot(is_kept).count_ones(),
     );
+    let add = |a, b| <Select as Steps<W, 2>>::join(&args, a, b);
     let warps = tile.scan_warps(&args, [kept, 0], add);
     if warp() == 0 {
         let own = warps.total();
         let before = args.chain.before(own.item, tile.is_last(&args), add);
         if tile.is_last(&args) {
-            args.set_count(number(before.then(own, add).item));
+            args.set_count(<Select as Steps<W, 2>>::count(before.then(own, add)));
         }
     }
 }

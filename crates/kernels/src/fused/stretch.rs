@@ -6,7 +6,7 @@ use super::{Args, BATCH, Combine, Item, Partial, WARPS};
 
 /// Items of `W` words in shared memory, read and written as vectors.
 #[derive(Clone, Copy)]
-pub struct Items<const W: usize>(Shared<u32>);
+pub struct Items<const W: usize>(pub Shared<u32>);
 
 impl<const W: usize> Items<W> {
     /// Room for an item for each warp, before the stretches.

@@ -21,11 +21,6 @@ impl Tile {
     }
 
     #[inline(always)]
-    pub fn is_empty(self) -> bool {
-        self.len == 0
-    }
-
-    #[inline(always)]
     pub fn is_last(self, args: &Args) -> bool {
         self.len - self.start <= (THREADS * args.items).into()
     }
@@ -38,11 +33,11 @@ impl Tile {
     /// Every warp's `total`, in the first warp. Has one barrier.
     #[inline(always)]
     pub fn scan_warps<const W: usize>(self, args: &Args, total: Item<W>, combine: impl Combine<W>) -> Scanned<W> {
-        let has_items = lane() == 0 || self.start + u64::from(lane() * 32 * args.items) < self.len;
+        let has_items = self.start + u64::from(lane() * 32 * args.items) < self.len;
         Scanned::of_warps(total, ballot(has_items).count_ones().min(WARPS), combine)
     }
 
-    /// Combines `initial` and the totals of all earlier warps. `meanwhile` runs while other blocks are awaited.
+    /// Combines `initial` and the totals of all earlier warps.
     #[inline(always)]
     pub fn before_warp<const W: usize>(
         self,
@@ -50,7 +45,6 @@ impl Tile {
         total: Item<W>,
         initial: impl FnOnce() -> Partial<W>,
         combine: impl Combine<W>,
-        meanwhile: impl FnOnce(),
     ) -> Partial<W> {
         let warps = self.scan_warps(args, total, combine);
         self.prefetch(args);
@@ -62,7 +56,6 @@ impl Tile {
                 Items::of_warps().set(lane(), before.item);
             }
         }
-        meanwhile();
         sync_block();
         Partial { is_some: warp() != 0 || block() != 0 || args.has_initial != 0, item: Items::of_warps().get(warp()) }
     }

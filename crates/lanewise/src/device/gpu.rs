@@ -67,6 +67,12 @@ impl Gpu {
         self.device.shared.options.shared_memory_cap.map_or(limits, |cap| limits.capped(cap))
     }
 
+    /// Whether kernels may use bulk copies and phase barriers.
+    pub fn has_bulk_copy(&self) -> bool {
+        let is_recent = self.device.stream().cuda().is_none_or(|stream| stream.context().card.capability >= 90);
+        is_recent && !self.device.shared.options.baseline_kernels_only
+    }
+
     /// The value that a test or benchmark has forced on a named threshold.
     pub fn tuning(&self, name: &str) -> Option<u64> {
         self.device.shared.options.tuning.iter().find(|(other, _)| other == name).map(|&(_, value)| value)

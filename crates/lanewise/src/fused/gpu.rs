@@ -1,12 +1,16 @@
 //! Launching a pass on a GPU, with its parts in the holes of a kernel.
 
 use std::any::TypeId;
+use std::collections::BTreeMap;
 use std::mem::offset_of;
+use std::ptr;
+use std::sync::{Mutex, PoisonError};
 
 use bytemuck::Pod;
-use lanewise_kernels::fused::instances::{Shaped, WIDTHS};
+use lanewise_kernels::fused::instances::WIDTHS;
+use lanewise_kernels::fused::piped::MOST_STREAMS;
 use lanewise_kernels::fused::{
-    Args, CELL_WORDS, COMBINE, Chain, INITIAL, LOAD, Length, NEIGHBOURS, PREFETCH, PREFETCHED, STORE, THREADS,
+    Args, CELL_WORDS, COMBINE, INITIAL, LOAD, LOAD_STAGED, Length, NEIGHBOURS, PREFETCH, PREFETCHED, STORE,
 };
 use lanewise_simt::Global;
 use lanewise_simt::holes::{MOST_WORDS, Program};
@@ -17,27 +21,18 @@ use super::memory::Emulated;
 use super::ptx::put;
 use super::readers::{Reader, reader};
 use super::scalar::Start;
+use super::shape::{Columns, Kind, Shape};
 use super::sink::Writer;
 use super::source::Extent;
 use super::{Function, Places, Ptx, Words};
-use crate::device::Gpu;
-use crate::{Bool, Error, Result};
+use crate::device::{Gpu, LinkId};
+use crate::{Bool, Result};
 
-/// More blocks than fit at once even out the multiprocessors that get less of the memory's bandwidth.
-const REDUCE_WAVES: u64 = 24;
-/// Of the blocks that fit at once. Further ahead, a tile leaves the cache before it is read.
-const LOOKAHEAD_PERCENT: u64 = 38;
+/// Warps with roles load each item twice, so a load with more lines of PTX than this is left to the other kernels.
+const MOST_STAGED_LINES: usize = 250;
 
-#[derive(Clone, Copy)]
-pub(super) enum Kind {
-    Each,
-    Reduce,
-    ReduceLoosely,
-    Scan { is_exclusive: bool },
-    Select,
-    Partition,
-    ReduceRuns,
-}
+/// The place in a pass of each load's address, and the size of its item, for the passes whose loads can be staged.
+static STAGED_LOADS: Mutex<BTreeMap<LinkId, Option<Vec<(usize, usize)>>>> = Mutex::new(BTreeMap::new());
 
 /// Stands in for the flags or the operator of a pass that has none.
 #[derive(Clone, Copy)]
@@ -69,6 +64,8 @@ pub(super) struct Pass<R, K, F, I, W> {
     function: F,
     initial: Start<I>,
     writer: W,
+    /// For the emulator, the columns that a kernel stages.
+    columns: Columns,
 }
 
 impl<T: Item, R, K, F, I: Item, W> Pass<R, K, F, I, W>
@@ -93,42 +90,7 @@ where
         cell: Option<(u64, u64)>,
     ) -> Result<()> {
         const { assert!(Self::WORDS <= WIDTHS[WIDTHS.len() - 1].words, "an item may have at most 64 bytes") };
-        let width = WIDTHS.iter().find(|width| width.words >= Self::WORDS).expect("the widest holds any item");
-        let (first, kernel) = match kind {
-            Kind::Each => (None, width.each),
-            Kind::Reduce => (None, width.reduce),
-            Kind::ReduceLoosely => (None, width.reduce_loosely),
-            Kind::Scan { .. } => (None, width.scan),
-            Kind::Select => (None, width.select),
-            Kind::Partition => (Some(width.count), width.partition),
-            Kind::ReduceRuns => (None, width.reduce_runs),
-        };
-        let own_items = match kind {
-            Kind::Each | Kind::ReduceLoosely => kernel.items,
-            // A short input is spread over a whole team of blocks, which then finish sooner.
-            _ => {
-                let spread = items.len.div_ceil((Chain::TEAM * THREADS).into());
-                (spread.max(gpu.tuning("least_items").unwrap_or(1)) | 1).min(kernel.items.into()) as u32
-            }
-        };
-        let tile = u64::from(THREADS * own_items);
-        let tiles = items.len.div_ceil(tile);
-        let resident = u64::from(kernel.resident * gpu.limits().multiprocessors);
-        let blocks = match kind {
-            // Even with no items, a count must be checked.
-            Kind::Each | Kind::Scan { .. } => tiles.max(items.count.is_some().into()),
-            Kind::Select | Kind::Partition | Kind::ReduceRuns => tiles.max(1),
-            Kind::Reduce | Kind::ReduceLoosely => {
-                tiles.clamp(1, gpu.tuning("waves").unwrap_or(REDUCE_WAVES) * resident)
-            }
-        };
-        // The kernels number their warps in 32 bits.
-        if blocks >= 1 << 28 {
-            return Err(Error::Argument { argument: "items", reason: "they are too many for one launch" });
-        }
-
         let fault = gpu.fault_word()?;
-        let (chain, _words) = gpu.chain(Chain::words(blocks, kernel.chained_words))?;
         // SAFETY: the cells are arguments of the call and the fault word is the device's, so all outlive the launch. The
         // holes get the indices and values that the parts require, and the PTX depends on nothing but their
         // types and their variant.
@@ -136,23 +98,42 @@ where
             let count = items.count.map_or(Global::EMPTY, |count| Global::new(count.address, CELL_WORDS));
             let len = Length { most: items.len, count, fault: Global::new(fault, 1) };
             let start = initial.unwrap_or(Start::value(I::zeroed()));
-            let pass = Self { fault, len, reader: items.reader, keep, function, initial: start, writer };
+            let columns = Columns::default();
+            let mut pass = Self { fault, len, reader: items.reader, keep, function, initial: start, writer, columns };
+            let id = (TypeId::of::<Self>(), Places::variant_of((items.reader, keep, function, writer)));
+            let shape = match Shape::piped(gpu, kind, Self::WORDS, items.len, &mut || pass.find_columns(id)) {
+                Some(shape) => shape,
+                None => Shape::tiled(gpu, kind, Self::WORDS, items.len, items.count.is_some())?,
+            };
+            let (chain, _words) = gpu.chain(shape.chain_len)?;
             let args = Args {
                 program: Program::new(pass, Self::run_hole),
                 len,
                 chain,
                 cell: cell.map_or(Global::EMPTY, |(address, words)| Global::new(address, words)),
-                lookahead: resident * gpu.tuning("lookahead").unwrap_or(LOOKAHEAD_PERCENT) / 100 * tile,
-                items: own_items,
+                lookahead: shape.lookahead,
+                items: shape.items,
                 has_initial: initial.is_some().into(),
                 is_exclusive: matches!(kind, Kind::Scan { is_exclusive: true }).into(),
             };
-            let id = (TypeId::of::<Self>(), Places::variant_of((items.reader, keep, function, writer)));
-            first.into_iter().chain([kernel]).try_for_each(|Shaped { entry, shared_bytes, .. }| {
-                let link = |skeleton: &str| pass.link(entry.name, width.words, skeleton);
-                gpu.launch_linked(entry, (id, &link), blocks as u32, shared_bytes, args)
-            })
+            shape.launch(gpu, args, id, &|kernel, skeleton| pass.link(kernel, shape.width, skeleton))
         }
+    }
+
+    /// The columns that the loads read, if each reads only at or beside its own index.
+    fn find_columns(&mut self, id: LinkId) -> Option<Columns> {
+        let mut known = STAGED_LOADS.lock().unwrap_or_else(PoisonError::into_inner);
+        let loads = known.entry(id).or_insert_with(|| {
+            let mut ptx = Ptx::new("", self, offset_of!(Self, fault));
+            let is_short = self.emit_hole(&mut ptx, LOAD, Self::WORDS).lines().count() <= MOST_STAGED_LINES;
+            ptx.streams().filter(|loads| is_short && (1..=MOST_STREAMS).contains(&loads.len()))
+        });
+        for (i, &(offset, size)) in loads.as_ref()?.iter().enumerate() {
+            // SAFETY: it is the offset of a `u64` field of this type.
+            let address = unsafe { ptr::from_ref(self).byte_add(offset).cast::<u64>().read() };
+            self.columns[i] = (address, size as u32);
+        }
+        Some(self.columns)
     }
 
     /// # Safety
@@ -165,15 +146,17 @@ where
         // SAFETY: the caller's promise.
         unsafe {
             let pass = &*state.cast::<Self>();
-            let memory = Emulated(pass.len);
+            let memory =
+                Emulated { len: pass.len, columns: &pass.columns, origins: if hole == LOAD_STAGED { b } else { &[] } };
             match hole {
-                LOAD => {
+                LOAD | LOAD_STAGED => {
                     give(pass.reader.get(memory, index).0, out);
                     out[MOST_WORDS] = bool::from(pass.keep.get(memory, index).0).into();
                 }
                 COMBINE => give(pass.function.call((item(a), item(b))), out),
                 // On the host, a load always tests for the ends.
-                PREFETCH | NEIGHBOURS => {}
+                NEIGHBOURS => out[MOST_WORDS] = 1,
+                PREFETCH => {}
                 INITIAL => give(pass.initial.get(memory, 0).0, out),
                 _ => pass.writer.put(memory, index, item(a)),
             }
@@ -182,9 +165,10 @@ where
 
     fn link(&self, kernel: &'static str, width: usize, skeleton: &str) -> Result<String> {
         let mut ptx = Ptx::new(kernel, self, offset_of!(Self, fault));
-        // Loading comes first, since the last two follow from it.
-        let holes = [LOAD, COMBINE, STORE, INITIAL, PREFETCH, NEIGHBOURS]
-            .map(|hole| (hole.to_string(), self.emit_hole(&mut ptx, hole, width)));
+        // Loading comes first, since the staged load and the last two follow from it.
+        let staged = skeleton.contains(&format!("%hole, {LOAD_STAGED};")).then_some(LOAD_STAGED);
+        let holes = [LOAD].into_iter().chain(staged).chain([COMBINE, STORE, INITIAL, PREFETCH, NEIGHBOURS]);
+        let holes: Vec<_> = holes.map(|hole| (hole.to_string(), self.emit_hole(&mut ptx, hole, width))).collect();
         let filling = |line: &str| {
             let number = line.strip_prefix("mov.b32 %hole, ")?.strip_suffix(";\n")?;
             holes.iter().find(|hole| hole.0 == number).map(|hole| hole.1.as_str())
@@ -199,7 +183,10 @@ where
         let index = &ptx.index();
         let mut flag = "0".to_owned();
         let value = match hole {
-            LOAD => {
+            LOAD | LOAD_STAGED => {
+                if hole == LOAD_STAGED {
+                    ptx.origins = ptx.copy((0..MOST_STREAMS).map(|stream| format!("%in{}", MOST_WORDS + stream)));
+                }
                 put!(ptx, ".reg .pred %inside;\nsetp.ne.u32 %inside, %in0, 0;");
                 let value = self.reader.emit(ptx, index);
                 flag = self.keep.emit(ptx, index).remove(0);

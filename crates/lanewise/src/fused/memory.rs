@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use bytemuck::Pod;
 use lanewise_kernels::fused::Fault;
+use lanewise_simt::Shared;
 
 /// The surroundings of one pass.
 pub trait Memory: Copy {
@@ -59,9 +60,14 @@ impl Memory for Host<'_> {
 
 /// Goes through the emulator, which checks each access.
 #[derive(Clone, Copy)]
-pub(super) struct Emulated(pub lanewise_kernels::fused::Length);
+pub(super) struct Emulated<'a> {
+    pub len: lanewise_kernels::fused::Length,
+    pub columns: &'a [(u64, u32)],
+    /// Where item 0 of each column would be in shared memory; empty if they are not staged.
+    pub origins: &'a [u32],
+}
 
-impl Emulated {
+impl Emulated<'_> {
     unsafe fn bytes<T>(address: u64, index: u64) -> lanewise_simt::Global<u8> {
         let size = size_of::<T>() as u64;
         // SAFETY: the caller's promise.
@@ -69,11 +75,16 @@ impl Emulated {
     }
 }
 
-impl Memory for Emulated {
+impl Memory for Emulated<'_> {
     unsafe fn read<T: Pod>(self, address: u64, index: u64) -> T {
         // SAFETY: the caller's promise.
         let (from, mut item) = (unsafe { Self::bytes::<T>(address, index) }, T::zeroed());
-        (0u32..).zip(bytemuck::bytes_of_mut(&mut item)).for_each(|(at, byte)| *byte = from.get(at));
+        let size = size_of::<T>() as u32;
+        let staged = self.columns.iter().zip(self.origins).find(|(column, _)| **column == (address, size));
+        let staged = staged.map(|(_, origin)| Shared::at_byte(origin.wrapping_add((index as u32).wrapping_mul(size))));
+        for (at, byte) in (0u32..).zip(bytemuck::bytes_of_mut(&mut item)) {
+            *byte = staged.map_or_else(|| from.get(at), |staged| staged.get(at));
+        }
         item
     }
 
@@ -84,10 +95,10 @@ impl Memory for Emulated {
     }
 
     fn fault(self, fault: Fault) {
-        self.0.fault.set(0u32, fault as u32);
+        self.len.fault.set(0u32, fault as u32);
     }
 
     fn items(self) -> u64 {
-        self.0.get()
+        self.len.get()
     }
 }

@@ -44,9 +44,11 @@ pub struct Ptx {
     /// What a [`Reused`](super::readers::Reused) reader has given in this hole, by index.
     pub(super) reused: HashMap<String, Words>,
     pub(super) reads_neighbours: bool,
+    /// In a hole that loads from shared memory, where item 0 of each of the [`Self::streams`] would be.
+    pub(super) origins: Words,
     /// The constant tables of the operators.
     pub(super) tables: BTreeSet<String>,
-    /// The `.version` and `.target` lines of an operator that needs newer ones than the kernel's.
+    /// The `.version` and `.target` lines of an operator that may need newer ones than the kernel's.
     pub(super) header: Option<&'static str>,
     pub(super) problem: Option<String>,
 }
@@ -62,6 +64,7 @@ impl Ptx {
             text: String::new(),
             names: 0,
             reads_neighbours: false,
+            origins: Words::new(),
             offsets: HashMap::new(),
             reused: HashMap::new(),
             loads: Vec::new(),
@@ -74,6 +77,7 @@ impl Ptx {
     /// The text so far, in a scope of its own so that it can be pasted many times.
     pub(super) fn take(&mut self) -> String {
         self.reused.clear();
+        self.origins.clear();
         format!("{{\n{}}}\n", std::mem::take(&mut self.text))
     }
 
@@ -166,9 +170,26 @@ impl Ptx {
 
     /// Loads item `index` of the argument that `field` names.
     pub(crate) fn load_item(&mut self, item: Layout, space: &str, field: &u64, index: &str) -> Words {
-        self.loads.push((index.to_owned(), ptr::from_ref(field).addr() - self.state.start, item.size()));
-        let address = self.address(item.size(), field, index);
+        let (place, size) = (ptr::from_ref(field).addr() - self.state.start, item.size());
+        if let Some(streams) = self.streams().filter(|_| !self.origins.is_empty() && size != 0) {
+            let stream = streams.iter().position(|stream| stream.0 == place).expect("the plain load came first");
+            let (origin, offset) = (self.origins[stream].clone(), self.offsets[index].clone());
+            let address = ["%index", &offset].iter().fold(origin, |start, part| {
+                let part = new!(self, b32 = "cvt.u32.u64", "{part}");
+                new!(self, b32 = "mad.lo.u32", "{part}, {size}, {start}")
+            });
+            return self.load_as(item, "shared", &address, 0);
+        }
+        self.loads.push((index.to_owned(), place, size));
+        let address = self.address(size, field, index);
         self.load_as(item, space, &address, 0)
+    }
+
+    /// The place and the item size of each argument loaded so far, unless one was loaded far from a hole's own index.
+    pub(super) fn streams(&self) -> Option<Vec<(usize, usize)>> {
+        let is_near = self.loads.iter().all(|load| self.offsets.contains_key(&load.0));
+        let streams: BTreeSet<_> = self.loads.iter().map(|load| (load.1, load.2)).filter(|load| load.1 != 0).collect();
+        is_near.then(|| streams.into_iter().collect())
     }
 
     pub(crate) fn store_item(&mut self, item: Layout, field: &u64, index: &str, words: &[String]) {

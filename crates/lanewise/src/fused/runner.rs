@@ -7,11 +7,12 @@ use lanewise_kernels::fused::{CELL_WORDS, Fault, Length, PRESENCE};
 use lanewise_kernels::operators::number::Ordered;
 
 use super::function::Item;
-use super::gpu::{Kind, Pass, Unused};
+use super::gpu::{Pass, Unused};
 use super::memory::{Host, Memory};
 use super::ops::Unless;
 use super::readers::{Constant, Map, Reader, Zip};
 use super::scalar::{Cell, Start};
+use super::shape::Kind;
 use super::sink::{Room, Writer};
 use super::source::Extent;
 use super::{Bindings, Function, Part, Places};

@@ -54,5 +54,10 @@ pub fn with_lengths() -> Vec<(Device, usize)> {
     };
     // Only long inputs have whole stretches otherwise.
     let whole = |device: Device| [991, 993, 7936, 7937, 16_385].map(|len| (device.clone(), len));
-    plain().into_iter().flat_map(lengths).chain(tuned(&[("least_items", 31)]).into_iter().flat_map(whole)).collect()
+    // With two stages, the longest of these takes each round its block more than once.
+    let piped = |device: Device| [0, 3, 929, 7424, sized(&device, 38_000, 3_000_001)].map(|len| (device.clone(), len));
+    (plain().into_iter().flat_map(lengths))
+        .chain(tuned(&[("least_items", 31)]).into_iter().flat_map(whole))
+        .chain(tuned(&[("piped_from", 0), ("stages", 2)]).into_iter().flat_map(piped))
+        .collect()
 }

@@ -232,12 +232,15 @@ pub(crate) fn phase_arrive(barrier: u32) {
 
 #[inline(always)]
 pub(crate) fn phase_wait(barrier: u32, phase: u32) {
-    instruction!(
-        [
-            "{{\n.reg .pred %has_ended;\nWaiting:\n",
-            "mbarrier.try_wait.parity.shared::cta.b64 %has_ended, [{}], {};\n",
-            "@!%has_ended bra Waiting;\n}}"
-        ],
-        in(reg32) barrier, in(reg32) phase & 1
-    )
+    let mut has_ended = 0u32;
+    while has_ended == 0 {
+        instruction!(
+            [
+                "{{\n.reg .pred %has_ended;\n",
+                "mbarrier.try_wait.parity.shared::cta.b64 %has_ended, [{1}], {2};\n",
+                "selp.b32 {0}, 1, 0, %has_ended;\n}}"
+            ],
+            out(reg32) has_ended, in(reg32) barrier, in(reg32) phase & 1
+        )
+    }
 }

@@ -43,7 +43,7 @@ struct Slot {
 /// Fills the holes in a kernel's PTX. It gives the same text whenever it has the same id.
 pub(crate) type Linker<'a> = (LinkId, &'a dyn Fn(&str) -> Result<String>);
 /// The type of what fills the holes, and a hash of what else its PTX depends on.
-type LinkId = (TypeId, u64);
+pub(crate) type LinkId = (TypeId, u64);
 
 pub(super) struct Kernels {
     /// One for each of `MODULES`.
@@ -94,7 +94,7 @@ pub(crate) fn write_linked(folder: &std::path::Path, kernel: &'static str, (id, 
     if path.exists() {
         return Ok(());
     }
-    std::fs::write(&path, link(&text(find(kernel, BASELINE_TIER)?)?)?)
+    std::fs::write(&path, link(&text(find(kernel, u32::MAX)?)?)?)
         .map_err(|error| Error::Kernel { kernel, message: format!("{}: {error}", path.display()) })
 }
 
@@ -111,7 +111,7 @@ impl Kernels {
 
     pub fn get_linked(&self, context: &Context, kernel: &'static str, (id, link): Linker<'_>) -> Result<Function> {
         let slot = lock(&self.linked).entry((id, kernel)).or_default().clone();
-        slot.get_or_load(|| load(context, kernel, link(&text(find(kernel, BASELINE_TIER)?)?)?))
+        slot.get_or_load(|| load(context, kernel, link(&text(find(kernel, context.card.capability)?)?)?))
     }
 
     /// # Safety

@@ -18,7 +18,7 @@ mod stream;
 
 #[cfg(feature = "emulator")]
 pub(crate) use kernels::write_linked;
-pub(crate) use kernels::{Linker, built_in_operators};
+pub(crate) use kernels::{LinkId, Linker, built_in_operators};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 

@@ -64,7 +64,9 @@ impl SharedMemory {
             1 => self.clock.acquire(thread, &barrier.last.horizon),
             // The hardware tells phases apart by one bit.
             _ => {
-                return Err(FaultKind::Race.because(format_args!("a wait for phase {phase} in phase {}", barrier.phase)));
+                return Err(
+                    FaultKind::Race.because(format_args!("a wait for phase {phase} in phase {}", barrier.phase))
+                );
             }
         }
         for Load { start, bytes, history } in barrier.last.loads.drain(..) {
