@@ -6,7 +6,7 @@ use lanewise_simt::{Entry, Kernel, kernels};
 use super::each::each;
 use super::piped::{self, Footprint, PipedArgs, piped};
 use super::reduce::{reduce, reduce_loosely};
-use super::select::{count, select};
+use super::select::{count, partition, select};
 use super::steps::{Runs, Scan, Select};
 use super::stretch::shared_bytes;
 use super::tiled::tiled;
@@ -18,6 +18,8 @@ pub struct Shaped {
     pub entry: Entry<Args>,
     /// The most items that a thread takes at once.
     pub items: u32,
+    /// Those that it may take beyond what it has room for.
+    pub more_items: u32,
     /// The words of the total that each block publishes.
     pub chained_words: usize,
     pub shared_bytes: u32,
@@ -47,16 +49,17 @@ macro_rules! widths {
             pub struct $reduce = reduce::<$words, $staged>(Args), threads = THREADS, resident = $resident;
             pub struct $loosely = reduce_loosely::<$words, $held>(Args), threads = THREADS, resident = $resident;
             pub struct $scan = tiled::<Scan, $words, $words, $staged>(Args), threads = THREADS, resident = $resident;
-            pub struct $select = select::<$words, $staged, false>(Args), threads = THREADS, resident = $resident;
+            pub struct $select = select::<$words, $staged, { $staged / 2 + 1 }>(Args), threads = THREADS, resident = $resident;
             pub struct $count = count::<$words, $staged>(Args), threads = THREADS, resident = $resident;
-            pub struct $partition = select::<$words, $staged, true>(Args), threads = THREADS, resident = $resident;
+            pub struct $partition = partition::<$words, $staged>(Args), threads = THREADS, resident = $resident;
             pub struct $runs = tiled::<Runs, $words, $packed, $staged>(Args), threads = THREADS, resident = $resident;
         )*}
 
         /// From the narrowest up.
         pub const WIDTHS: &[Width] = &[$({
             const fn shaped(entry: Entry<Args>, items: u32, staged: usize, chained_words: usize) -> Shaped {
-                Shaped { entry, items, chained_words, shared_bytes: shared_bytes($words, staged), resident: $resident }
+                let shared_bytes = shared_bytes($words, staged);
+                Shaped { entry, items, more_items: 0, chained_words, shared_bytes, resident: $resident }
             }
             Width {
                 words: $words,
@@ -64,7 +67,7 @@ macro_rules! widths {
                 reduce: shaped($reduce::ENTRY, $staged, $staged, $words),
                 reduce_loosely: shaped($loosely::ENTRY, $held, 0, $words),
                 scan: shaped($scan::ENTRY, $staged, $staged, $words),
-                select: shaped($select::ENTRY, $staged, $staged, 2),
+                select: Shaped { more_items: $staged / 2 + 1, ..shaped($select::ENTRY, $staged, $staged, 2) },
                 count: shaped($count::ENTRY, $staged, 0, 2),
                 partition: shaped($partition::ENTRY, $staged, $staged, 2),
                 reduce_runs: shaped($runs::ENTRY, $staged, $staged, $packed),

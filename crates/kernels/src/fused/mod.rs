@@ -113,7 +113,7 @@ pub struct Args {
     pub cell: Global<u32>,
     /// How many items ahead of its own a block prefetches.
     pub lookahead: u64,
-    /// The items that each thread stages: odd, and at most what the kernel was built for.
+    /// The items that each thread takes: odd if it stages them all, and at most what the kernel was built for.
     pub items: u32,
     /// Nonzero if there is an initial value. In a selection it is where the output starts.
     pub has_initial: u32,

@@ -66,7 +66,7 @@ pub struct Stretch<const W: usize, const ITEMS: usize> {
 }
 
 impl<const W: usize, const ITEMS: usize> Stretch<W, ITEMS> {
-    const MOST: u32 = 32 * ITEMS as u32;
+    pub const MOST: u32 = 32 * ITEMS as u32;
 
     /// Stretch number `index` of `len` items.
     #[inline(always)]
@@ -77,10 +77,17 @@ impl<const W: usize, const ITEMS: usize> Stretch<W, ITEMS> {
         Self {
             first,
             len: left.min(whole.into()) as u32,
-            staged: Items::of_warps().skip(FIRST_STRETCH + warp() * whole),
+            staged: Items::of_warps().skip(FIRST_STRETCH + warp() * whole.min(Self::MOST)),
             is_last: left <= whole.into() && (left != 0 || first == 0),
             items,
         }
+    }
+
+    /// The items that the stage is sure to hold, and up to `MORE` rows after them.
+    #[inline(always)]
+    pub fn split<const MORE: usize>(self) -> (Self, Stretch<W, MORE>) {
+        let (Self { first, staged, is_last, items, .. }, len) = (self, self.len.min(Self::MOST));
+        (Self { len, ..self }, Stretch { first: first + u64::from(len), len: self.len - len, staged, is_last, items })
     }
 
     /// Calls `visit` for each row of 32 items, with its offset and this lane's item and flag. A lane past the end gets

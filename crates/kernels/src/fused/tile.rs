@@ -1,6 +1,6 @@
 //! A block's *tile* of a stretch for each warp, and how a warp learns the total of all that comes before its own.
 
-use lanewise_simt::{ballot, block, lane, sync_block, thread, warp};
+use lanewise_simt::{ballot, block, lane, sync_block, thread, unroll, warp};
 
 use super::stretch::{Items, Scanned, Stretch};
 use super::{Args, Combine, Item, PREFETCH, PREFETCHED, Partial, THREADS, WARPS};
@@ -63,10 +63,12 @@ impl Tile {
     /// Prefetches a later block's tile, which keeps the memory busy while blocks wait for each other.
     #[inline(always)]
     fn prefetch(self, args: &Args) {
-        let offset = thread() * PREFETCHED;
-        let index = self.start + args.lookahead + u64::from(offset);
-        if offset < THREADS * args.items && index + u64::from(PREFETCHED) <= self.len {
-            args.program.hole::<PREFETCH, 0, 0, 0>((index, 0), [], []);
-        }
+        unroll!(round < 2, {
+            let offset = (round as u32 * THREADS + thread()) * PREFETCHED;
+            let index = self.start + args.lookahead + u64::from(offset);
+            if offset < THREADS * args.items && index + u64::from(PREFETCHED) <= self.len {
+                args.program.hole::<PREFETCH, 0, 0, 0>((index, 0), [], []);
+            }
+        });
     }
 }

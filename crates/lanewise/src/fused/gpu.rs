@@ -31,8 +31,11 @@ use crate::{Bool, Result};
 /// Warps with roles load each item twice, so a load with more lines of PTX than this is left to the other kernels.
 const MOST_STAGED_LINES: usize = 250;
 
-/// The place in a pass of each load's address, and the size of its item, for the passes whose loads can be staged.
-static STAGED_LOADS: Mutex<BTreeMap<LinkId, Option<Vec<(usize, usize)>>>> = Mutex::new(BTreeMap::new());
+/// The place in a pass of each load's address, and the size of its item.
+type Loads = Vec<(usize, usize)>;
+
+/// Those of each pass that is worth staging, by its id and whether it is a selection.
+static STAGED_LOADS: Mutex<BTreeMap<(LinkId, bool), Option<Loads>>> = Mutex::new(BTreeMap::new());
 
 /// Stands in for the flags or the operator of a pass that has none.
 #[derive(Clone, Copy)]
@@ -101,7 +104,7 @@ where
             let columns = Columns::default();
             let mut pass = Self { fault, len, reader: items.reader, keep, function, initial: start, writer, columns };
             let id = (TypeId::of::<Self>(), Places::variant_of((items.reader, keep, function, writer)));
-            let shape = match Shape::piped(gpu, kind, Self::WORDS, items.len, &mut || pass.find_columns(id)) {
+            let shape = match Shape::piped(gpu, kind, Self::WORDS, items.len, &mut || pass.find_columns(id, kind)) {
                 Some(shape) => shape,
                 None => Shape::tiled(gpu, kind, Self::WORDS, items.len, items.count.is_some())?,
             };
@@ -121,12 +124,15 @@ where
     }
 
     /// The columns that the loads read, if each reads only at or beside its own index.
-    fn find_columns(&mut self, id: LinkId) -> Option<Columns> {
+    fn find_columns(&mut self, id: LinkId, kind: Kind) -> Option<Columns> {
+        let is_selection = matches!(kind, Kind::Select);
         let mut known = STAGED_LOADS.lock().unwrap_or_else(PoisonError::into_inner);
-        let loads = known.entry(id).or_insert_with(|| {
+        let loads = known.entry((id, is_selection)).or_insert_with(|| {
             let mut ptx = Ptx::new("", self, offset_of!(Self, fault));
             let is_short = self.emit_hole(&mut ptx, LOAD, Self::WORDS).lines().count() <= MOST_STAGED_LINES;
-            ptx.streams().filter(|loads| is_short && (1..=MOST_STREAMS).contains(&loads.len()))
+            // Another selection has more items in flight with a block for each tile.
+            let pays = is_short && (ptx.reads_neighbours || !is_selection);
+            ptx.streams().filter(|loads| pays && (1..=MOST_STREAMS).contains(&loads.len()))
         });
         for (i, &(offset, size)) in loads.as_ref()?.iter().enumerate() {
             // SAFETY: it is the offset of a `u64` field of this type.

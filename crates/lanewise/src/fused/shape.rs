@@ -75,8 +75,12 @@ impl Shape {
                 (spread.max(gpu.tuning("least_items").unwrap_or(1)) | 1).min(kernel.items.into()) as u32
             }
         };
-        let (tile, resident) = (u64::from(THREADS * items), u64::from(kernel.resident * gpu.limits().multiprocessors));
-        let tiles = len.div_ceil(tile);
+        let resident = u64::from(kernel.resident * gpu.limits().multiprocessors);
+        let staged = u64::from(THREADS * items);
+        // Longer tiles pay only if there are more than fit at once.
+        let is_long = items == kernel.items && len >= gpu.tuning("long_from").unwrap_or(resident * staged);
+        let items = items + if is_long { kernel.more_items } else { 0 };
+        let tiles = len.div_ceil((THREADS * items).into());
         let blocks = match kind {
             // Even with no items, a count must be checked.
             Kind::Each | Kind::Scan { .. } => tiles.max(is_counted.into()),
@@ -94,7 +98,7 @@ impl Shape {
             blocks: blocks as u32,
             width: width.words,
             chain_len: Chain::words(blocks, kernel.chained_words),
-            lookahead: resident * gpu.tuning("lookahead").unwrap_or(LOOKAHEAD_PERCENT) / 100 * tile,
+            lookahead: resident * gpu.tuning("lookahead").unwrap_or(LOOKAHEAD_PERCENT) / 100 * staged,
             items,
         })
     }

@@ -236,9 +236,9 @@ pub(crate) fn phase_wait(barrier: u32, phase: u32) {
     while has_ended == 0 {
         instruction!(
             [
-                "{{\n.reg .pred %has_ended;\n",
-                "mbarrier.try_wait.parity.shared::cta.b64 %has_ended, [{1}], {2};\n",
-                "selp.b32 {0}, 1, 0, %has_ended;\n}}"
+                "{{ .reg .pred %has_ended; ",
+                "mbarrier.try_wait.parity.shared::cta.b64 %has_ended, [{1}], {2}; ",
+                "selp.b32 {0}, 1, 0, %has_ended; }}"
             ],
             out(reg32) has_ended, in(reg32) barrier, in(reg32) phase & 1
         )
