@@ -76,9 +76,9 @@ impl Shape {
             }
         };
         let resident = u64::from(kernel.resident * gpu.limits().multiprocessors);
-        let staged = u64::from(THREADS * items);
         // Longer tiles pay only if there are more than fit at once.
-        let is_long = items == kernel.items && len >= gpu.tuning("long_from").unwrap_or(resident * staged);
+        let is_long =
+            items == kernel.items && len >= gpu.tuning("long_from").unwrap_or(resident * u64::from(THREADS * items));
         let items = items + if is_long { kernel.more_items } else { 0 };
         let tiles = len.div_ceil((THREADS * items).into());
         let blocks = match kind {
@@ -98,7 +98,8 @@ impl Shape {
             blocks: blocks as u32,
             width: width.words,
             chain_len: Chain::words(blocks, kernel.chained_words),
-            lookahead: resident * gpu.tuning("lookahead").unwrap_or(LOOKAHEAD_PERCENT) / 100 * staged,
+            lookahead: resident * gpu.tuning("lookahead").unwrap_or(LOOKAHEAD_PERCENT) / 100
+                * u64::from(THREADS * items),
             items,
         })
     }
