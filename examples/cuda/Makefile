@@ -1,6 +1,7 @@
 # make run, with lanewise where pkg-config finds it. NVCCFLAGS may add -I for CUB's headers.
 ARCH ?= native
-LANEWISE = $(shell pkg-config --cflags --libs lanewise) -Xlinker -rpath=$(shell pkg-config --variable=prefix lanewise)/lib
+LANEWISE = $(shell pkg-config --cflags --libs lanewise)
+LANEWISE += -Xlinker -rpath=$(shell pkg-config --variable=prefix lanewise)/lib
 
 run: example operators.ptx
 	./example operators.ptx

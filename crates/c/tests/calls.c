@@ -76,7 +76,8 @@ static void selections(const lanewise_device *device) {
     GIVES(lanewise_dedup(device, IN, ints(out, 6), COUNT), out, 3, 0, 5, -1);
     int32_t lengths[4];
     GIVES(lanewise_run_length_encode(device, IN, ints(more, 4), ints(lengths, 4), COUNT), lengths, 2, 1, 2, 1);
-    GIVES(lanewise_run_length_decode(device, ints(more, 4), ints(lengths, 4), ints(out, 6), COUNT), out, 3, 3, 0, 5, 5, -1);
+    OK(lanewise_run_length_decode(device, ints(more, 4), ints(lengths, 4), ints(out, 6), COUNT));
+    EXPECT(count == 6 && !memcmp(out, ITEMS, sizeof ITEMS));
     FAILS(lanewise_select(device, IN, IN, ints(out, 4), COUNT), FAULT, "too short");
 }
 
@@ -100,11 +101,11 @@ static const char PTX[] =
     ".func (.param .b32 r) is_five(.param .b32 a) { .reg .b32 %x;"
     "  ld.param.b32 %x, [a]; set.eq.u32.b32 %x, %x, 5; st.param.b32 [r], %x; ret; }";
 
-#define HOST(name, type, result)                                              \
+#define HOST(name, type, result)                                                   \
     static void name(void *out, const void *first, const void *b, void *context) { \
-        const int32_t a = *(const int32_t *)first;                            \
-        (void)b, (void)context;                                               \
-        *(type *)out = result;                                                \
+        const int32_t a = *(const int32_t *)first;                                 \
+        (void)b, (void)context;                                                    \
+        *(type *)out = result;                                                     \
     }
 HOST(greater, int32_t, a > *(const int32_t *)b ? a : *(const int32_t *)b)
 HOST(negated, int32_t, -a)
@@ -145,7 +146,9 @@ static void bad_arguments(const lanewise_device *device) {
     FAILS(lanewise_sort(device, ints(NULL, 6), ints(out, 6), NULL), ARGUMENT, "`keys`");
     FAILS(lanewise_sort(device, IN, unset, NULL), ARGUMENT, "`lanewise_memory`");
     const lanewise_dtype unknown[4] = {0, LANEWISE_TIME + 1, LANEWISE_STRUCT(0), LANEWISE_STRUCT(65)};
-    for (int i = 0; i < 4; i++) FAILS(lanewise_copy(device, IN, lanewise_on_host(out, 6, unknown[i])), ARGUMENT, "`out`");
+    for (int i = 0; i < 4; i++) {
+        FAILS(lanewise_copy(device, IN, lanewise_on_host(out, 6, unknown[i])), ARGUMENT, "`out`");
+    }
     FAILS(lanewise_sort(device, IN, lanewise_on_host(out, 6, LANEWISE_F32), NULL), DTYPE, "`keys_out` holds f32");
     FAILS(lanewise_sort(device, ints(out, 5), ints(out + 1, 5), NULL), ARGUMENT, "overlap");
     FAILS(lanewise_scan(device, IN, lanewise_op(0), ints(out, 6), NULL), ARGUMENT, "`op`");
@@ -162,7 +165,8 @@ static void bad_arguments(const lanewise_device *device) {
     FAILS(lanewise_device_on_stream(999, NULL, NULL, &other), UNAVAILABLE, "cuda");
     FAILS(lanewise_device_in_context(NULL, NULL, NULL, &other), ARGUMENT, "`context`");
     FAILS(lanewise_buffer_create(device, SIZE_MAX, &buffer), OUT_OF_MEMORY, "out of memory");
-    EXPECT(!other && !buffer && !lanewise_device_name(NULL) && !lanewise_device_stream(NULL) && !lanewise_buffer_data(NULL));
+    EXPECT(!other && !buffer);
+    EXPECT(!lanewise_device_name(NULL) && !lanewise_device_stream(NULL) && !lanewise_buffer_data(NULL));
     lanewise_device_destroy(NULL);
     lanewise_buffer_destroy(NULL);
     lanewise_operator_destroy(NULL);

@@ -103,7 +103,8 @@ pub(crate) fn reduce_runs(
     let (labels, values, combine) = (labels.carried::<u64>(), accumulation.reading(values), accumulation.combine);
     with_carrier!(accumulation.size(), T => {
         let totals_out = mapped(combine.after::<T>(accumulation.start()), totals_out);
-        device.reduce_by_key_into(labels, values.carried::<T>(), combine.combiner::<T, false>(), labels_out, totals_out, count)
+        let (values, op) = (values.carried::<T>(), combine.combiner::<T, false>());
+        device.reduce_by_key_into(labels, values, op, labels_out, totals_out, count)
     })
 }
 
@@ -114,7 +115,8 @@ pub fn run_length_encode(device: &Device, items: Array, values_out: Array, lengt
     values_out.check_type(items.dtype())?;
     lengths_out.check_indexes(items.len().saturating_add(1))?;
     let outcome = with_type!(items.dtype().tying(), tying, T => {
-        device.run_length_encode_into::<T, u64>(&items.view::<T>(), &mut values_out.view_mut::<T>(), lengths_out.writing(), &mut count)
+        let (items, mut values_out) = (items.view::<T>(), values_out.view_mut::<T>());
+        device.run_length_encode_into::<T, u64>(&items, &mut values_out, lengths_out.writing(), &mut count)
     });
     Ok(outcome.ok_or_else(|| items.wrong_type("a type that has an order"))??)
 }

@@ -11,7 +11,9 @@ use crate::{DType, Result};
 macro_rules! casts {
     ($from:expr, $to:expr; $($sources:tt => $targets:tt;)*) => {
         None$(.or_else(|| {
-            with_type!($from, $sources, From => with_type!($to, $targets, To => Routine::of::<(From,), _>(cast::<To>()))).flatten()
+            with_type!($from, $sources, From => {
+                with_type!($to, $targets, To => Routine::of::<(From,), _>(cast::<To>()))
+            })?
         }))*
     };
 }

@@ -27,8 +27,9 @@ macro_rules! with_type {
     ($dtype:expr, ordered, $($rest:tt)*) => {
         with_type!($dtype, [Bool U8 U16 U32 U64 U128 I8 I16 I32 I64 I128 F16 BF16 F32 F64 Time], $($rest)*)
     };
+    // For a type that has been through `DType::wrapping`.
     ($dtype:expr, numbers, $($rest:tt)*) => {
-        with_type!($dtype, [U8 U16 U32 U64 U128 I8 I16 I32 I64 I128 F16 BF16 F32 F64 ComplexF32 ComplexF64 Time], $($rest)*)
+        with_type!($dtype, [U8 U16 U32 U64 U128 F16 BF16 F32 F64 ComplexF32 ComplexF64 Time], $($rest)*)
     };
     ($dtype:expr, common, $($rest:tt)*) => {
         with_type!($dtype, [U8 U16 U32 U64 I8 I16 I32 I64 F16 BF16 F32 F64], $($rest)*)

@@ -2,7 +2,7 @@
 //!
 //! With a `row_len`, `out` has an item for each row; without, it has one.
 
-use lanewise::{Bool, Device, Summand};
+use lanewise::{Bool, Device, Source, Summand, ops};
 
 use crate::accumulation::Accumulation;
 use crate::array::Argument;
@@ -57,6 +57,12 @@ fn typed(device: &Device, items: Argument, combiner: Combiner<'_>, out: Argument
             with_type!(shared, [Bool U8 U16 U32 U64 U128 I8 I16 I32 F16 BF16 F32 F64 ComplexF32 ComplexF64], T => {
                 device.sum_into(&items.view::<T>(), &mut out.view_mut::<<T as Summand>::Total>())
             })
+        }
+        Combiner::Sum if (dtype, out.dtype()) == (DType::F32, DType::F64) => {
+            Some(device.sum_into(items.view::<f32>().map(ops::cast::<f64>()), &mut out.view_mut::<f64>()))
+        }
+        Combiner::Sum if [dtype, out.dtype()].map(DType::wrapping) == [DType::U32; 2] => {
+            Some(device.reduce_into(&items.view::<u32>(), ops::Add, &mut out.view_mut::<u32>()))
         }
         Combiner::Product if is_usual => {
             with_type!(shared, [U64 F32 F64], T => device.product_into(&items.view::<T>(), &mut out.view_mut::<T>()))
@@ -169,7 +175,8 @@ pub fn dot(device: &Device, a: Array, b: Array, out: Array) -> Result {
 pub fn reproducible_sum(device: &Device, items: Array, out: Array) -> Result {
     let (items, out) = (items.named("items")?, out.named("out")?);
     out.check_type(DType::F64)?;
-    let outcome =
-        with_type!(items.dtype(), floats, T => device.reproducible_sum_into(&items.view::<T>(), &mut out.view_mut()));
+    let outcome = with_type!(items.dtype(), floats, T => {
+        device.reproducible_sum_into(&items.view::<T>(), &mut out.view_mut())
+    });
     Ok(outcome.ok_or_else(|| items.wrong_type("floats"))??)
 }

@@ -1,7 +1,7 @@
 //! Combining each item with those before it.
 
 use lanewise::erased::Reading;
-use lanewise::{Device, Number};
+use lanewise::{Device, Number, ops};
 
 use crate::accumulation::Accumulation;
 use crate::array::Argument;
@@ -58,7 +58,7 @@ impl Plan {
 /// Writes the total up to each item. `out` may be exactly `items`.
 pub fn scan(device: &Device, items: Array, combiner: Combiner<'_>, options: Scan<'_>, out: Array) -> Result {
     let (items, out) = (items.named("items")?, out.named("out")?);
-    let is_plain_sum = matches!(combiner, Combiner::Sum) && options.initial.is_none() && !out.is(items);
+    let is_plain_sum = matches!(combiner, Combiner::Sum) && options.initial.is_none();
     let typed = |items, out| if is_plain_sum { typed_sum(device, items, options.exclusive, out) } else { None };
     if options.row_len.is_none()
         && let Some(outcome) = typed(items, out)
@@ -74,9 +74,12 @@ pub fn scan(device: &Device, items: Array, combiner: Combiner<'_>, options: Scan
 fn typed_sum(device: &Device, items: Argument, exclusive: bool, out: Argument) -> Option<lanewise::Result<()>> {
     let (from, to) = (items.dtype(), out.dtype().wrapping());
     let is_same = from.wrapping() == to;
-    if exclusive {
-        let dtype = if is_same { to } else { return None };
-        with_type!(dtype, [U32 U64 F32 F64], T => device.exclusive_sum(&items.view::<T>(), &mut out.view_mut::<T>()))
+    if exclusive || out.is(items) {
+        with_type!(is_same.then_some(to)?, [U32 U64 F32 F64], T => match (out.is(items), exclusive) {
+            (true, true) => device.exclusive_scan_in_place(&mut out.view_mut::<T>(), ops::Add, <T as Number>::ZERO),
+            (true, false) => device.scan_in_place(&mut out.view_mut::<T>(), ops::Add),
+            (false, _) => device.exclusive_sum(&items.view::<T>(), &mut out.view_mut::<T>()),
+        })
     } else if is_same {
         with_type!(to, [U32 U64 F16 BF16 F32 F64 ComplexF32 ComplexF64], T => inclusive::<T, T>(device, items, out))
     } else if to == DType::U64 {

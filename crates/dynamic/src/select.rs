@@ -34,13 +34,15 @@ pub fn select(device: &Device, items: Array, test: Test<'_>, out: Array, count: 
         && mask.dtype() == DType::Bool
     {
         let mask = mask.named("mask")?.view::<Bool>();
-        let outcome = with_type!(word, words, W => device.select_into(&items.view::<W>(), &mask, &mut out.view_mut::<W>(), &mut count));
+        let outcome = with_type!(word, words, W => {
+            device.select_into(&items.view::<W>(), &mask, &mut out.view_mut::<W>(), &mut count)
+        });
         return Ok(outcome.expect("it is a word")?);
     }
     let flags = test.flags(device, items)?.carried();
-    Ok(
-        with_carrier!(items.size(), T => device.select_into(items.reading().carried::<T>(), flags, out.writing(), &mut count))?,
-    )
+    Ok(with_carrier!(items.size(), T => {
+        device.select_into(items.reading().carried::<T>(), flags, out.writing(), &mut count)
+    })?)
 }
 
 /// Writes the items that pass the test and then the others, each in order, and how many pass.
@@ -72,6 +74,8 @@ pub fn dedup(device: &Device, items: Array, out: Array, count: Array) -> Result 
 }
 
 pub(crate) fn first_of_runs(device: &Device, items: Argument, out: Argument, mut count: ViewMut<'_, u64>) -> Result {
-    let outcome = with_type!(items.dtype().tying(), tying, T => device.dedup_into(&items.view::<T>(), &mut out.view_mut::<T>(), &mut count));
+    let outcome = with_type!(items.dtype().tying(), tying, T => {
+        device.dedup_into(&items.view::<T>(), &mut out.view_mut::<T>(), &mut count)
+    });
     Ok(outcome.ok_or_else(|| items.wrong_type("a type that has an order"))??)
 }

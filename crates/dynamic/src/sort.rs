@@ -104,9 +104,12 @@ impl Order {
             Output::Keys(keys_out) if keys_out.is(keys) => sorter.sort(&mut keys.view_mut::<K>()),
             Output::Keys(keys_out) => sorter.sort_into(&keys.view::<K>(), &mut keys_out.view_mut()),
             Output::Pairs { values, keys_out, values_out } => {
-                sorter.sort_pairs_erased(&keys.view::<K>(), values.column(), &mut keys_out.view_mut(), values_out.column())
+                let (values, values_out) = (values.column(), values_out.column());
+                sorter.sort_pairs_erased(&keys.view::<K>(), values, &mut keys_out.view_mut(), values_out)
             }
-            Output::Indices(indices) if indices.size() == 4 => sorter.argsort_into::<u32, K>(&keys.view(), &mut indices.view_mut()),
+            Output::Indices(indices) if indices.size() == 4 => {
+                sorter.argsort_into::<u32, K>(&keys.view(), &mut indices.view_mut())
+            }
             Output::Indices(indices) => sorter.argsort_into::<u64, K>(&keys.view(), &mut indices.view_mut()),
         });
         Ok(outcome.expect("the keys were checked")?)

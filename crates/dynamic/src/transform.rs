@@ -10,6 +10,10 @@ use crate::{Array, DType, Error, Operator, Result, conversion};
 pub(crate) fn write(device: &Device, items: Reading, size: usize, out: Argument) -> Result {
     // SAFETY: each item is read only for its own result.
     let items = unsafe { items.replaced_by(out.column()) };
+    if size == 1 {
+        // Reading a wider carrier would wait for the routine's one-byte store.
+        return Ok(device.write(items.carried::<u8>(), out.writing())?);
+    }
     Ok(with_carrier!(size, T => device.write(items.carried::<T>(), out.writing()))?)
 }
 
@@ -55,7 +59,7 @@ pub fn gather(device: &Device, items: Array, indices: Array, out: Array) -> Resu
     Ok(with_carrier!(items.size(), T => device.write(items.reading().carried::<T>().gather(indices), out.writing()))?)
 }
 
-/// Writes `index / divisor % modulus` for each index, which is its place along one axis. `out` may be exactly `indices`.
+/// Writes `index / divisor % modulus` for each index, its place along one axis. `out` may be exactly `indices`.
 pub fn coordinate(device: &Device, indices: Array, divisor: u64, modulus: u64, out: Array) -> Result {
     let (indices, out) = (indices.named("indices")?, out.named("out")?);
     indices.check_indexes(0)?;
@@ -96,7 +100,9 @@ pub fn fill(device: &Device, bytes: &[u8], out: Array) -> Result {
         with_type!(word, words, W => value("value", bytes, word).map(|word: W| device.fill(&mut out.view_mut(), word)))
     });
     Ok(typed.unwrap_or_else(|| {
-        with_carrier!(out.size(), T => Ok(device.write(constant(value::<T>("value", bytes, out.dtype())?, out.len()), out.writing())))
+        with_carrier!(out.size(), T => {
+            value("value", bytes, out.dtype()).map(|item: T| device.write(constant(item, out.len()), out.writing()))
+        })
     })??)
 }
 

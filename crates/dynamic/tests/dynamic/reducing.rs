@@ -196,6 +196,12 @@ fn a_scan_may_replace_its_items_and_not_a_time_spreads() {
         let items = Held::of(device, Time, &values);
         dynamic::scan(device, items.array, Sum, Scan::default(), items.array).unwrap();
         items.check(&running(Sum, None, false, &values), "in place");
+        for (dtype, exclusive) in [(I32, true), (F64, false), (I16, true)] {
+            let values = small(dtype, long(device), 5);
+            let items = Held::of(device, dtype, &values);
+            dynamic::scan(device, items.array, Sum, Scan { exclusive, ..Scan::default() }, items.array).unwrap();
+            items.check(&running(Sum, Some(0.0), exclusive, &values), exclusive);
+        }
     }
 }
 

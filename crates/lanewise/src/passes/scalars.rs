@@ -83,7 +83,7 @@ impl Device {
         Scalar::written_by(self, |out| self.argmax_into(items, out))
     }
 
-    /// Writes the items whose flag is set, and returns how many. `out` may be shorter than `items`; too short is a fault.
+    /// Writes the items whose flag is set, and returns how many. An `out` that cannot hold them is a fault.
     pub fn select<'a, T: Item>(
         &self,
         items: impl Source<'a, (T,)>,

@@ -1,7 +1,6 @@
 //! A column as an output.
 
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
 use std::ptr;
 
 use super::{Aligned, Column, Placed, Routine, copy_item};
@@ -71,13 +70,14 @@ impl Store {
     /// As for [`Writer::put`](crate::fused::sink::Writer::put), and it was bound for the aligned carrier at `item`.
     #[inline(never)]
     unsafe fn put<M: Memory>(&self, memory: M, index: u64, mut item: *const u8) {
-        let mut mapped = MaybeUninit::<Aligned<[u8; MAX_ITEM_BYTES]>>::zeroed();
+        let mut mapped;
         let (address, size) = (self.column.item(index), self.column.size);
         // SAFETY: the caller's promise, and `bind_store` checked the sizes.
         unsafe {
             if let Some(routine) = &self.routine {
-                routine.call(mapped.as_mut_ptr().cast(), item, ptr::null());
-                item = mapped.as_ptr().cast();
+                mapped = Aligned([0; MAX_ITEM_BYTES]);
+                routine.call(mapped.0.as_mut_ptr(), item, ptr::null());
+                item = mapped.0.as_ptr();
             }
             if !M::IS_DIRECT {
                 (0..size).for_each(|byte| memory.write(address, byte.into(), item.add(byte.into()).read()));

@@ -91,6 +91,7 @@ fn if_flagged(instruction: &str) -> String {
 }
 
 fn with_flag(lines: &str) -> String {
-    let address = "mov.u32 %flag_address, lanewise_trapped;\nmov.u32 %flag_word, %tid.x;\nadd.u32 %flag_address, %flag_address, %flag_word;";
-    format!("{{\n.reg .b32 %flag_address, %flag_word;\n{address}\n{lines}\n}}\n")
+    let flags = ".reg .b32 %flag_address, %flag_word;\nmov.u32 %flag_address, lanewise_trapped;";
+    let own = "mov.u32 %flag_word, %tid.x;\nadd.u32 %flag_address, %flag_address, %flag_word;";
+    format!("{{\n{flags}\n{own}\n{lines}\n}}\n")
 }
