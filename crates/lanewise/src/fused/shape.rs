@@ -129,8 +129,8 @@ impl Shape {
         for (i, &(address, size)) in columns.iter().enumerate().filter(|(_, column)| column.1 != 0) {
             streams[i] = match columns[..i].iter().position(|&earlier| earlier == columns[i]) {
                 Some(same) => Stream { bytes: Global::EMPTY, ..streams[same] },
-                // SAFETY: the caller's promise.
                 None => {
+                    // SAFETY: the caller's promise.
                     Stream::new(unsafe { Global::new(address, len * u64::from(size)) }, size, kernel.tile, &mut used)
                 }
             };
