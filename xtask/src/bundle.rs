@@ -11,12 +11,13 @@ use crate::{Result, install, root};
 
 /// Each package, and the kind of its targets that goes in.
 const PACKAGES: &[(&str, &str)] =
-    &[("lanewise", "test"), ("lanewise-dynamic", "test"), ("lanewise-cli", "bin"), ("lanewise-bench-gpu", "bin")];
+    &[("lanewise", "test"), (DYNAMIC, "test"), ("lanewise-cli", "bin"), ("lanewise-bench-gpu", "bin")];
 
 /// The benchmark's peer library, which `bench/gpu/build-peer` leaves in `target`.
 const PEER: &str = "libcub_peer.so";
 const BENCHMARKS: &str = "lanewise-bench-";
-/// The name that asks for the C library, installed in a folder of that name.
+/// This package's tests, and the shared C library in a folder of its own, are too large to go in unless named.
+const DYNAMIC: &str = "lanewise-dynamic";
 const C_LIBRARY: &str = "c";
 
 /// Small enough to send to a remote machine with every run.
@@ -68,6 +69,7 @@ pub fn bundle(names: &[&str]) -> Result {
     }
     if names.contains(&C_LIBRARY) {
         install::release(&folder.join(C_LIBRARY))?;
+        fs::remove_file(folder.join(C_LIBRARY).join("lib/liblanewise.a"))?;
     }
     report(&folder)
 }
@@ -102,7 +104,10 @@ fn select(mut programs: Vec<Program>, names: &[&str]) -> Result<Vec<Program>> {
     if let Some(name) = names.iter().find(|name| !files.iter().any(|file| selects(name, file))) {
         return Err(format!("{name} matches none of {}", files.join(", ")).into());
     }
-    programs.retain(|program| names.is_empty() || names.iter().any(|name| selects(name, &program.file_name())));
+    programs.retain(|program| match names {
+        [] => program.package != DYNAMIC,
+        _ => names.iter().any(|name| selects(name, &program.file_name())),
+    });
     Ok(programs)
 }
 

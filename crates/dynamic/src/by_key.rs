@@ -1,7 +1,7 @@
 //! Calls on runs of neighbouring keys that tie.
 
 use lanewise::erased::{Reading, Routine, Writing};
-use lanewise::{Device, ViewMut, counting, mapped, ops};
+use lanewise::{Device, counting, mapped, ops};
 
 use crate::accumulation::Accumulation;
 use crate::array::{Argument, count_slot, with_scratch};
@@ -87,25 +87,13 @@ pub fn reduce_by_key(
     let labels_out = if is_plain_key(keys.dtype()) { keys_out.writing() } else { Writing::NOWHERE };
     let mut count = count_slot(count)?;
     with_labels(device, keys, |labels| {
-        reduce_runs(device, labels, values, &accumulation, (labels_out, accumulation.writing(totals_out)), &mut count)
+        let (labels, values, combine) = (labels.carried::<u64>(), accumulation.reading(values), accumulation.combine);
+        with_carrier!(accumulation.size(), T => {
+            let (values, op) = (values.carried::<T>(), combine.combiner::<T, false>());
+            device.reduce_by_key_into(labels, values, op, labels_out, accumulation.writing(totals_out), &mut count)
+        })
     })?;
     if is_plain_key(keys.dtype()) { Ok(()) } else { select::first_of_runs(device, keys, keys_out, count) }
-}
-
-pub(crate) fn reduce_runs(
-    device: &Device,
-    labels: Reading,
-    values: Argument,
-    accumulation: &Accumulation,
-    (labels_out, totals_out): (Writing, Writing),
-    count: &mut ViewMut<'_, u64>,
-) -> lanewise::Result<()> {
-    let (labels, values, combine) = (labels.carried::<u64>(), accumulation.reading(values), accumulation.combine);
-    with_carrier!(accumulation.size(), T => {
-        let totals_out = mapped(combine.after::<T>(accumulation.start()), totals_out);
-        let (values, op) = (values.carried::<T>(), combine.combiner::<T, false>());
-        device.reduce_by_key_into(labels, values, op, labels_out, totals_out, count)
-    })
 }
 
 /// Writes the first item and the length of each run, and how many runs there are.

@@ -45,6 +45,10 @@ macro_rules! with_carrier {
     ($bytes:expr, $T:ident => $body:expr) => {
         with_carrier!($bytes, [0..=4 => 1, 5..=8 => 2, 9..=16 => 4, 17..=32 => 8, _ => 16], $T => $body)
     };
+    // One more, for an index and a number of up to 32 bits.
+    ($bytes:expr, indexed, $T:ident => $body:expr) => {
+        with_carrier!($bytes, [0..=4 => 1, 5..=8 => 2, 9..=12 => 3, 13..=16 => 4, 17..=32 => 8, _ => 16], $T => $body)
+    };
     ($bytes:expr, [$($sizes:pat => $words:literal),*], $T:ident => $body:expr) => {
         match $bytes {
             $($sizes => {

@@ -1,14 +1,14 @@
 //! Calls on each of many rows of one length. Nothing else in the crate knows how they are done.
 //!
-//! Long rows take a call each. Short ones are done together, as runs whose key is the row's number.
+//! Long rows take a call each. Short ones are done together, as runs of one length.
 
 mod sorting;
 
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use lanewise::erased::{Reading, Routine, Writing};
-use lanewise::{Device, DeviceKind, ops};
+use lanewise::erased::{Reading, Routine};
+use lanewise::{Device, DeviceKind, mapped, ops};
 use lanewise_cpu::threads;
 pub(crate) use sorting::sort;
 
@@ -69,10 +69,6 @@ impl Rows {
         });
         failure.into_inner().map_or(Ok(()), Err)
     }
-
-    fn labels(self) -> Reading {
-        Reading::indices(self.count * self.len).map(Routine::of(ops::RowOf(self.len as u64)))
-    }
 }
 
 pub(crate) fn reduce(
@@ -97,9 +93,12 @@ pub(crate) fn reduce(
         true => out.writing().map(Routine::of(ops::PlaceInRow(row_len as u64))),
         false => accumulation.writing(out),
     };
+    let (items, combine) = (accumulation.reading(items), accumulation.combine);
     with_scratch(device, 1, DType::U64, |count| {
-        let outs = (Writing::NOWHERE, totals);
-        Ok(by_key::reduce_runs(device, rows.labels(), items, accumulation, outs, &mut count.view_mut())?)
+        Ok(with_carrier!(accumulation.size(), indexed, T => {
+            let (op, totals) = (combine.combiner::<T, false>(), mapped(combine.after(accumulation.start()), totals));
+            device.reduce_rows(items.carried::<T>(), row_len, op, totals, &mut count.view_mut::<u64>())
+        })?)
     })
 }
 
@@ -116,5 +115,6 @@ pub(crate) fn scan(
     if rows.take_a_call_each(device) {
         return rows.for_each(device, |row| on_row(items.slice(rows.items(row)), out.slice(rows.items(row))));
     }
-    Ok(by_key::scan_runs(device, rows.labels(), items, plan, out)?)
+    let labels = Reading::indices(items.len()).map(Routine::of(ops::RowOf(row_len as u64)));
+    Ok(by_key::scan_runs(device, labels, items, plan, out)?)
 }

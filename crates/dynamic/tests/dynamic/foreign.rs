@@ -76,9 +76,9 @@ fn check_combiner<T: Pod>(definition: Definition<'_>, items: impl Fn(usize) -> V
         unsafe { host((&raw mut a).cast(), (&raw const earlier).cast(), (&raw const b).cast(), std::ptr::null_mut()) };
         a
     };
-    for device in &devices() {
+    for device in &devices_and_piped() {
         let values = items(long(device) / 5 * 5);
-        let held = Held::new(device, dtype, cast_slice(&values));
+        let held = Held::placed(device, dtype, cast_slice(&values), size_of::<T>() != 3);
         for row_len in [values.len(), 5] {
             let mut totals = values.clone();
             (0..totals.len()).filter(|i| i % row_len != 0).for_each(|i| totals[i] = combine(totals[i - 1], totals[i]));

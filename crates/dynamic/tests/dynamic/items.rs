@@ -18,6 +18,14 @@ pub fn devices() -> Vec<Device> {
     }
 }
 
+/// Also the GPUs with the kernels that otherwise only long inputs take.
+pub fn devices_and_piped() -> Vec<Device> {
+    // SAFETY: those kernels take any length.
+    let piped = |device: &Device| unsafe { Device::builder().tune("piped_from", 0) }.named(&device.name()).unwrap();
+    let plain = devices();
+    plain.iter().filter(|device| device.kind() != DeviceKind::Cpu).map(piped).chain(plain.clone()).collect()
+}
+
 /// Enough for several blocks in the emulator, which is slow, and for several threads or waves elsewhere.
 pub fn long(device: &Device) -> usize {
     if device.kind() == DeviceKind::Emulator { 600 } else { 140_001 }

@@ -96,7 +96,7 @@ fn the_output_chooses_the_accumulator() {
         (I64, I128),
         (F32, ComplexF64),
     ];
-    for device in &devices() {
+    for device in &devices_and_piped() {
         pairs.into_iter().for_each(|pair| check(device, Sum, pair, None, long(device)));
     }
 }
@@ -114,7 +114,7 @@ fn each_type_has_its_extremes() {
 fn rows_are_reduced_and_scanned_apart() {
     let cases =
         [(Sum, I8, I64), (Sum, F16, F16), (Sum, F32, F32), (Min, F64, F64), (Max, Time, Time), (Product, U128, U128)];
-    for device in &devices() {
+    for device in &devices_and_piped() {
         for (count, len) in shapes(device) {
             cases.into_iter().for_each(|(combiner, from, to)| check(device, combiner, (from, to), Some(count), len));
         }
@@ -190,7 +190,7 @@ fn no_items_give_the_identity_or_the_initial_value() {
 
 #[test]
 fn a_scan_may_replace_its_items_and_not_a_time_spreads() {
-    for device in &devices() {
+    for device in &devices_and_piped() {
         let mut values = small(Time, long(device), 5);
         values[500] = f64::NAN;
         let items = Held::of(device, Time, &values);
@@ -224,7 +224,7 @@ fn dot_and_reproducible_sum_match_plain_sums() {
 #[test]
 fn keys_of_each_type_make_runs() {
     let cases = [(Sum, I8, I64), (Max, F64, F64), (Sum, F16, F16), (Min, U16, U16), (Sum, ComplexF64, ComplexF64)];
-    for device in &devices() {
+    for device in &devices_and_piped() {
         for (key_type, (combiner, from, to)) in ORDERED.into_iter().zip(cases.into_iter().cycle()) {
             let len = long(device);
             let (keys, values) = (awkward(key_type, len, 8), input(combiner, from, len));

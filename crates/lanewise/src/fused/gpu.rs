@@ -132,7 +132,10 @@ where
             let is_short = self.emit_hole(&mut ptx, LOAD, Self::WORDS).lines().count() <= MOST_STAGED_LINES;
             // Another selection has more items in flight with a block for each tile.
             let pays = is_short && (ptx.reads_neighbours || !is_selection);
-            ptx.streams().filter(|loads| pays && (1..=MOST_STREAMS).contains(&loads.len()))
+            let loads = ptx.streams().filter(|loads| pays && (1..=MOST_STREAMS).contains(&loads.len()));
+            // An operator that stays a call takes shared memory, and counts on a tiled kernel's threads.
+            [COMBINE, STORE].into_iter().for_each(|hole| drop(self.emit_hole(&mut ptx, hole, Self::WORDS)));
+            loads.filter(|_| !ptx.tables.iter().any(|tables| tables.contains(".func")))
         });
         for (i, &(offset, size)) in loads.as_ref()?.iter().enumerate() {
             // SAFETY: it is the offset of a `u64` field of this type.

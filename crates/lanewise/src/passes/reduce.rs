@@ -17,7 +17,7 @@ use crate::{Bool, Combiner, Device, Initial, Item, Result, Slot, Source};
 
 impl Device {
     /// Runs `work`, which writes the cell that it is given.
-    pub(super) fn fuse_to_slot<P: Part, T: Item>(
+    pub(crate) fn fuse_to_slot<P: Part, T: Item>(
         &self,
         bindings: Bindings<'_>,
         (name, slot): (&'static str, impl Slot<T>),
