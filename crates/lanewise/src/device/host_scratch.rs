@@ -149,6 +149,9 @@ struct Block {
     layout: Layout,
 }
 
+// SAFETY: it owns its memory, which any thread may free.
+unsafe impl Send for Block {}
+
 impl Block {
     fn new(bytes: usize) -> Option<Self> {
         let is_huge = bytes >= HUGE_PAGE;

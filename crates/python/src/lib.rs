@@ -1,0 +1,57 @@
+//! `lanewise._native`: it converts Python's arguments and errors, and leaves all algorithms to `lanewise-dynamic`.
+//!
+//! What differs between frameworks is in the package's `_frameworks.py`. Plain NumPy arrays never reach Python code.
+
+#[cfg(panic = "abort")]
+compile_error!("a panic must unwind to become an exception, and so must Ctrl-C");
+
+/// A function or class of a Python module, imported on first use.
+macro_rules! python {
+    ($py:expr, $module:literal, $name:literal) => {{
+        static FOUND: pyo3::sync::PyOnceLock<pyo3::Py<pyo3::PyAny>> = pyo3::sync::PyOnceLock::new();
+        FOUND.import($py, $module, $name)?
+    }};
+}
+
+mod arrays;
+mod call;
+mod calls;
+mod controls;
+mod counted;
+mod devices;
+mod error;
+mod holds;
+mod lane;
+mod operator;
+mod output;
+mod site;
+
+use pyo3::prelude::*;
+
+// The caches of streams and of held arrays are locked only under the GIL, which keeps them whole across a fork.
+#[pymodule(name = "_native", gil_used = true)]
+mod native {
+    #[pymodule_export]
+    use crate::{
+        arrays::arrow::{ArrowChunk, export_arrow, read_arrow, read_arrow_stream},
+        arrays::dlpack::{export_dlpack, take_dlpack},
+        calls::reduce::{all, any, argmax, argmin, count_nonzero, dot, max, min, prod, reduce, sum},
+        calls::runs::{dedup, reduce_by_key, run_length_decode, run_length_encode},
+        calls::scan::{cumsum, scan, scan_by_key},
+        calls::select::{nonzero, partition, select},
+        calls::sort::{argsort, sort, sort_pairs},
+        calls::transform::transform,
+        controls::{run_command, scratch_usage, set_scratch_cap, survey, synchronize, trim},
+        lane::{Lane, Memory},
+        operator::Operator,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// The package lists the public names.
+    #[pymodule_init]
+    fn init(module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        pyo3::types::PyAnyMethods::delattr(module.as_any(), "__all__")
+    }
+}

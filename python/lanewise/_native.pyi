@@ -1,0 +1,356 @@
+from collections.abc import Callable, Sequence
+from typing import Any, Final, Literal, Protocol, TypeAlias, TypeVar, final, overload
+
+from numpy.typing import NDArray
+
+from ._handles import Stream
+from ._items import Spec
+
+class _HasDLPack(Protocol):
+    def __dlpack_device__(self) -> Any: ...
+
+_Keys = TypeVar("_Keys", bound=_HasDLPack)
+_Values = TypeVar("_Values", bound=_HasDLPack)
+
+# The frameworks' arrays, dtypes, devices and streams have no common type.
+_ArrayLike: TypeAlias = Any
+_Out: TypeAlias = Any
+_DType: TypeAlias = Any
+_Device: TypeAlias = Any
+_Stream: TypeAlias = Any
+_Axes: TypeAlias = int | tuple[int, ...] | None
+_Bits: TypeAlias = tuple[int, int] | range | None
+_SortKind: TypeAlias = Literal["quicksort", "mergesort", "heapsort", "stable"] | None
+_Op: TypeAlias = Literal["sum", "prod", "min", "max", "any", "all"] | Callable[[Any, Any], Any]
+
+VERSION: Final[str]
+
+@overload
+def sort(
+    x: _Keys,
+    axis: int | None = -1,
+    descending: bool = False,
+    *,
+    bits: _Bits = None,
+    kind: _SortKind = None,
+    stable: bool | None = None,
+    out: _Out = None,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> _Keys: ...
+@overload
+def sort(
+    x: object,
+    axis: int | None = -1,
+    descending: bool = False,
+    *,
+    bits: _Bits = None,
+    kind: _SortKind = None,
+    stable: bool | None = None,
+    out: _Out = None,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> Any: ...
+def argsort(
+    x: _ArrayLike,
+    axis: int | None = -1,
+    descending: bool = False,
+    *,
+    bits: _Bits = None,
+    kind: _SortKind = None,
+    stable: bool | None = None,
+    index_dtype: _DType = None,
+    out: _Out = None,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> Any: ...
+@overload
+def sort_pairs(
+    keys: _Keys,
+    values: _Values,
+    descending: bool = False,
+    bits: _Bits = None,
+    *,
+    axis: int | None = -1,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> tuple[_Keys, _Values]: ...
+@overload
+def sort_pairs(
+    keys: object,
+    values: object,
+    descending: bool = False,
+    bits: _Bits = None,
+    *,
+    axis: int | None = -1,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> tuple[Any, Any]: ...
+def sum(
+    x: _ArrayLike,
+    axis: _Axes = None,
+    dtype: _DType = None,
+    out: _Out = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    *,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> Any: ...
+def prod(
+    x: _ArrayLike,
+    axis: _Axes = None,
+    dtype: _DType = None,
+    out: _Out = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    *,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> Any: ...
+def min(
+    x: _ArrayLike,
+    axis: _Axes = None,
+    out: _Out = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    *,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> Any: ...
+def max(
+    x: _ArrayLike,
+    axis: _Axes = None,
+    out: _Out = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    *,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> Any: ...
+def any(
+    x: _ArrayLike,
+    axis: _Axes = None,
+    out: _Out = None,
+    keepdims: bool = False,
+    *,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> Any: ...
+def all(
+    x: _ArrayLike,
+    axis: _Axes = None,
+    out: _Out = None,
+    keepdims: bool = False,
+    *,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> Any: ...
+def argmin(
+    x: _ArrayLike,
+    axis: int | None = None,
+    out: _Out = None,
+    *,
+    keepdims: bool = False,
+    index_dtype: _DType = None,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> Any: ...
+def argmax(
+    x: _ArrayLike,
+    axis: int | None = None,
+    out: _Out = None,
+    *,
+    keepdims: bool = False,
+    index_dtype: _DType = None,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> Any: ...
+def count_nonzero(
+    x: _ArrayLike,
+    axis: _Axes = None,
+    *,
+    keepdims: bool = False,
+    index_dtype: _DType = None,
+    out: _Out = None,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> Any: ...
+def reduce(
+    x: _ArrayLike,
+    op: _Op,
+    axis: _Axes = None,
+    *,
+    dtype: _DType = None,
+    out: _Out = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> Any: ...
+def dot(
+    a: _ArrayLike,
+    b: _ArrayLike,
+    out: _Out = None,
+    *,
+    dtype: _DType = None,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> Any: ...
+def cumsum(
+    x: _ArrayLike,
+    axis: int | None = None,
+    dtype: _DType = None,
+    out: _Out = None,
+    *,
+    exclusive: bool = False,
+    initial: Any = None,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> Any: ...
+def scan(
+    x: _ArrayLike,
+    op: _Op,
+    axis: int | None = None,
+    *,
+    dtype: _DType = None,
+    out: _Out = None,
+    exclusive: bool = False,
+    initial: Any = None,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> Any: ...
+def scan_by_key(
+    keys: _ArrayLike,
+    values: _ArrayLike,
+    op: _Op = "sum",
+    *,
+    dtype: _DType = None,
+    out: _Out = None,
+    exclusive: bool = False,
+    initial: Any = None,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> Any: ...
+@overload
+def select(
+    x: _ArrayLike,
+    mask: _ArrayLike | Callable[[Any], Any],
+    *,
+    size: None = None,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> Any: ...
+@overload
+def select(
+    x: _ArrayLike, mask: _ArrayLike | Callable[[Any], Any], *, size: int, device: _Device = None, stream: _Stream = None
+) -> tuple[Any, Any]: ...
+def partition(
+    x: _ArrayLike, predicate: _ArrayLike | Callable[[Any], Any], *, device: _Device = None, stream: _Stream = None
+) -> tuple[Any, Any]: ...
+@overload
+def nonzero(
+    x: _ArrayLike, *, size: None = None, index_dtype: _DType = None, device: _Device = None, stream: _Stream = None
+) -> tuple[Any, ...]: ...
+@overload
+def nonzero(
+    x: _ArrayLike, *, size: int, index_dtype: _DType = None, device: _Device = None, stream: _Stream = None
+) -> tuple[tuple[Any, ...], Any]: ...
+@overload
+def dedup(x: _ArrayLike, *, size: None = None, device: _Device = None, stream: _Stream = None) -> Any: ...
+@overload
+def dedup(x: _ArrayLike, *, size: int, device: _Device = None, stream: _Stream = None) -> tuple[Any, Any]: ...
+@overload
+def run_length_encode(
+    x: _ArrayLike, *, size: None = None, index_dtype: _DType = None, device: _Device = None, stream: _Stream = None
+) -> tuple[Any, Any]: ...
+@overload
+def run_length_encode(
+    x: _ArrayLike, *, size: int, index_dtype: _DType = None, device: _Device = None, stream: _Stream = None
+) -> tuple[Any, Any, Any]: ...
+@overload
+def run_length_decode(
+    values: _ArrayLike, lengths: _ArrayLike, *, size: None = None, device: _Device = None, stream: _Stream = None
+) -> Any: ...
+@overload
+def run_length_decode(
+    values: _ArrayLike, lengths: _ArrayLike, *, size: int, device: _Device = None, stream: _Stream = None
+) -> tuple[Any, Any]: ...
+@overload
+def reduce_by_key(
+    keys: _ArrayLike,
+    values: _ArrayLike,
+    op: _Op = "sum",
+    *,
+    dtype: _DType = None,
+    size: None = None,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> tuple[Any, Any]: ...
+@overload
+def reduce_by_key(
+    keys: _ArrayLike,
+    values: _ArrayLike,
+    op: _Op = "sum",
+    *,
+    dtype: _DType = None,
+    size: int,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> tuple[Any, Any, Any]: ...
+def transform(
+    x: _ArrayLike,
+    op: Callable[..., Any],
+    y: _ArrayLike = None,
+    *,
+    dtype: _DType = None,
+    out: _Out = None,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> Any: ...
+def synchronize(device: _Device = None) -> None: ...
+def trim(device: _Device = None) -> None: ...
+def set_scratch_cap(nbytes: int | None, device: _Device = None) -> None: ...
+def scratch_usage(device: _Device = None) -> dict[str, int]: ...
+
+# The rest is for the package's own Python code.
+
+def survey() -> list[tuple[str, str, str | None]]: ...
+def run_command(arguments: Sequence[str]) -> int: ...
+def take_dlpack(capsule: object) -> tuple[object, int]: ...
+def export_dlpack(
+    owner: object, address: int, shape: Sequence[int], dtype: Spec, gpu: int | None, is_versioned: bool
+) -> object: ...
+def read_arrow(name: str, schema: object, array: object) -> tuple[str, ArrowChunk]: ...
+def read_arrow_stream(name: str, capsule: object) -> tuple[str, list[ArrowChunk]]: ...
+def export_arrow(
+    owner: object, address: int, length: int, format: str, gpu: int | None, is_device_array: bool
+) -> tuple[object, object]: ...
+
+@final
+class ArrowChunk:
+    length: Final[int]
+    offset: Final[int]
+    null_count: Final[int]
+    validity: Final[int]
+    data: Final[int]
+    gpu: Final[int | None]
+    event: Final[int]
+    owner: Final[object]
+
+@final
+class Lane:
+    gpu: Final[int]
+    number: Final[int]
+    def allocate(self, bytes: int) -> Memory: ...
+    def meet(self, stream: Stream) -> None: ...
+    def synchronize(self) -> None: ...
+    def download(self, address: int, to: NDArray[Any]) -> None: ...
+
+@final
+class Memory:
+    address: Final[int]
+
+@final
+class Operator:
+    def __new__(cls, inputs: Sequence[Spec], output: Spec, ptx: str | None, host_code: object) -> Operator: ...
