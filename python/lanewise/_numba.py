@@ -104,7 +104,7 @@ class Function:
         return f"def entry(out, a, b, context):\n    {result} = function({arguments})\n    out[0] = {stored}\n"
 
     def for_host(self, output: "np.dtype[Any]", source: str, path: Path | None) -> Any:
-        """Compile `source`. Numba keeps the machine code beside `path`, which holds that source and names the function."""
+        """Compile `source`. Numba keeps the machine code beside `path`, a copy of it named for the function."""
         structs = {
             f"Struct_{pointer}": self.classes.get(dtype) for pointer, dtype in zip("ab", self.inputs, strict=False)
         }

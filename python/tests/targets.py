@@ -1,4 +1,4 @@
-"""Each kind of array on each device, behind one face: `put` takes a NumPy view there, and `get` brings a result back."""
+"""Each kind of array on each device: `put` takes a NumPy view there, and `get` brings a result back."""
 
 import functools
 import types

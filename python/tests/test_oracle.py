@@ -1,4 +1,4 @@
-"""Every function against NumPy, over dtypes, shapes and views. The samples' sums are exact, so nothing needs a bound."""
+"""Every function against NumPy, over dtypes, shapes and views. The samples' sums are exact, so none needs a bound."""
 
 import lanewise as lw
 import numpy as np

@@ -32,12 +32,14 @@ pub fn counted<'py>(
     let outputs: Vec<_> = outputs.collect::<PyResult<_>>()?;
     let arrays: Axes<_> = outputs.iter().map(Output::array).collect();
     let (len, count) = match length {
-        Length::Known(len) => {
+        Length::Known(len) if first.operand.gpu.is_some() => {
             let count = call.temporary(&first.operand, &[], &count_item)?.array();
             call.run(|device| work(device, &arrays, count))?;
             (len, None)
         }
-        Length::AtMost { size: None, .. } => (call.wait_for_count(|device, count| work(device, &arrays, count))?, None),
+        Length::Known(_) | Length::AtMost { size: None, .. } => {
+            (call.wait_for_count(|device, count| work(device, &arrays, count))?, None)
+        }
         Length::AtMost { most, size: Some(size) } => {
             let count = Wanted::new(first, &[], &count_item).prepare(call)?;
             let to = count.array();

@@ -98,7 +98,9 @@ macro_rules! combining {
     ($($(#[$doc:meta])* $name:ident($op:ident $(, $dtype:ident)?; $($initial:ident)?))*) => {$(
         $(#[$doc])*
         #[pyfunction]
-        #[pyo3(signature = (x, axis=None, $($dtype=None,)? out=None, keepdims=false, $($initial=None,)? *, device=None, stream=None))]
+        #[pyo3(signature = (
+            x, axis=None, $($dtype=None,)? out=None, keepdims=false, $($initial=None,)? *, device=None, stream=None
+        ))]
         pub fn $name<'py>(
             x: &Object<'py>,
             axis: Option<&Object<'py>>,

@@ -83,7 +83,9 @@ pub fn cumsum<'py>(
 /// >>> lw.scan(np.array([7, 0, 0, 2, 0]), lambda last, item: item if item else last)
 /// array([7, 7, 7, 2, 2])
 #[pyfunction]
-#[pyo3(signature = (x, op, axis=None, *, dtype=None, out=None, exclusive=false, initial=None, device=None, stream=None))]
+#[pyo3(signature = (
+    x, op, axis=None, *, dtype=None, out=None, exclusive=false, initial=None, device=None, stream=None
+))]
 pub fn scan<'py>(
     x: &Object<'py>,
     op: &Object<'py>,
@@ -105,7 +107,9 @@ pub fn scan<'py>(
 /// array([10, 30, 30, 40])
 #[pyfunction]
 #[pyo3(
-    signature = (keys, values, op=None, *, dtype=None, out=None, exclusive=false, initial=None, device=None, stream=None),
+    signature = (
+        keys, values, op=None, *, dtype=None, out=None, exclusive=false, initial=None, device=None, stream=None
+    ),
     text_signature = "(keys, values, op='sum', *, dtype=None, out=None, exclusive=False, initial=None, device=None, \
         stream=None)"
 )]

@@ -46,8 +46,11 @@ fn check_kind(kind: Option<&str>) -> PyResult<()> {
 ///        [2, 1]])
 #[pyfunction]
 #[pyo3(
-    signature = (x, axis=Some(-1), descending=false, *, bits=None, kind=None, stable=None, out=None, device=None, stream=None),
-    text_signature = "(x, axis=-1, descending=False, *, bits=None, kind=None, stable=None, out=None, device=None, stream=None)"
+    signature = (
+        x, axis=Some(-1), descending=false, *, bits=None, kind=None, stable=None, out=None, device=None, stream=None
+    ),
+    text_signature = "(x, axis=-1, descending=False, *, bits=None, kind=None, stable=None, out=None, device=None, \
+        stream=None)"
 )]
 pub fn sort<'py>(
     x: &Object<'py>,
