@@ -87,7 +87,9 @@ def measure_large(seed: int, rust_results: Path | None) -> Iterator[Row]:
             {"CuPy": partial(case.cupy, *arrays)} if case.cupy else {}
         )
         calls = {"tensor": partial(ours, *tensors), "CuPy array": partial(ours, *arrays)}
-        times, expected = medians(calls | peers, by_events, 7), peers["PyTorch"]()
+        # As in the Rust benchmarks, the runs of a call follow each other.
+        times = {name: medians({name: call}, by_events, 9)[name] for name, call in (calls | peers).items()}
+        expected = peers["PyTorch"]()
         peer = min(peers, key=times.__getitem__)
         kind = str(tensors[0].dtype).removeprefix("torch.").replace("float", "f").replace("int", "i")
         for given, call in calls.items():

@@ -14,7 +14,9 @@ from ._kinds import Arrow, CudaArrayInterface, DeviceView, DLPack, Kind, NumPyLi
 
 
 class Torch(Kind):
-    lends = lends_to_graphs = True
+    """The native module reads and allocates the commonest tensors itself, and keeps all of them for queued work."""
+
+    lends = True
 
     def __init__(self) -> None:
         import torch
@@ -23,13 +25,8 @@ class Torch(Kind):
             """What both PyTorch's users and NumPy's catch."""
 
         self.torch, self.out_of_memory = torch, OutOfMemoryError
-        # The public getter takes as long as a launch.
-        self.raw_stream = getattr(torch._C, "_cuda_getCurrentRawStream", None) or (
-            lambda gpu: torch.cuda.current_stream(gpu).cuda_stream
-        )
         self.to_dlpack = torch.utils.dlpack.to_dlpack
-        self.streams: dict[tuple[int, int], Stream] = {}
-        self.dtypes: dict[_items.Spec, Any] = {}
+        _native.meet_torch(torch, self)
 
     def open(self, x: Any, name: str, stream: int, is_written: bool) -> Opened:
         if x.requires_grad and self.torch.is_grad_enabled():
@@ -46,10 +43,8 @@ class Torch(Kind):
         return capsule, self.current_stream(x.get_device()) if x.is_cuda else None, self
 
     def current_stream(self, gpu: int) -> Stream:
-        key = gpu, self.raw_stream(gpu)
-        if (stream := self.streams.get(key)) is None:
-            stream = self.streams[key] = key[1], self.torch.cuda.current_stream(gpu)
-        return stream
+        stream = self.torch.cuda.current_stream(gpu)
+        return stream.cuda_stream, stream
 
     def lend(self, nbytes: int, gpu: int, stream: int) -> tuple[object, int, Stream | None]:
         return *self.allocate((nbytes,), "uint8", gpu), self.current_stream(gpu)
@@ -58,31 +53,19 @@ class Torch(Kind):
         return self.allocate(shape, spec, like.device)
 
     def allocate(self, shape: tuple[int, ...], spec: _items.Spec, device: Any) -> tuple[Any, int]:
-        dtype = self.dtypes.get(spec) or self.learn_dtype(spec)
         try:
-            if len(shape) > 1:
-                tensor = self.torch.empty(shape, dtype=dtype, device=device)
-            else:
-                # It parses its arguments in half the time.
-                tensor = self.torch.empty_strided(shape, (1,) * len(shape), dtype=dtype, device=device)
+            tensor = self.torch.empty(shape, dtype=self.dtype_of(spec), device=device)
         except self.torch.cuda.OutOfMemoryError as error:
             raise self.out_of_memory(*error.args) from None
         return tensor, tensor.data_ptr()
 
-    def learn_dtype(self, spec: _items.Spec) -> Any:
+    def dtype_of(self, spec: _items.Spec) -> Any:
         if not isinstance(dtype := getattr(self.torch, _items.name_of(spec), None), self.torch.dtype):
             raise TypeError(f"the result has dtype {spec}, which PyTorch lacks")
-        return self.dtypes.setdefault(spec, dtype)
+        return dtype
 
     def shorten(self, result: Any, length: int) -> Any:
         return result.resize_(length)
-
-    def protect(self, x: Any, stream: Any) -> bool:
-        # Memory that PyTorch has only borrowed cannot be resized, and its allocator knows nothing of it.
-        if not x.untyped_storage().resizable():
-            return False
-        x.record_stream(stream)
-        return True
 
 
 class CuPy(Kind):
@@ -91,7 +74,7 @@ class CuPy(Kind):
     def __init__(self) -> None:
         import cupy
 
-        self.cupy = cupy
+        self.cupy, self.current_gpu = cupy, cupy.cuda.runtime.getDevice
 
     def open(self, x: Any, name: str, stream: int, is_written: bool) -> Opened:
         gpu = x.data.device_id
@@ -102,14 +85,19 @@ class CuPy(Kind):
         return stream.ptr, stream
 
     def lend(self, nbytes: int, gpu: int, stream: int) -> tuple[object, int, Stream | None]:
-        with self.cupy.cuda.Device(gpu):
-            memory = self.cupy.cuda.alloc(nbytes)
+        memory = self.on(gpu, self.cupy.cuda.alloc, nbytes)
         return memory, memory.ptr, self.current_stream(gpu)
 
     def empty(self, like: Any, shape: tuple[int, ...], spec: _items.Spec, lane: _native.Lane | None) -> tuple[Any, int]:
-        with like.device:
-            array = self.cupy.empty(shape, _items.to_numpy(spec))
+        array = self.on(like.data.device_id, self.cupy.ndarray, shape, _items.to_numpy(spec))
         return array, array.data.ptr
+
+    def on(self, gpu: int, allocate: Callable[..., Any], *arguments: object) -> Any:
+        # Entering a device takes as long as allocating.
+        if self.current_gpu() == gpu:
+            return allocate(*arguments)
+        with self.cupy.cuda.Device(gpu):
+            return allocate(*arguments)
 
     def shorten(self, result: Any, length: int) -> Any:
         return result[:length]
@@ -119,6 +107,8 @@ class Jax(DLPack):
     """JAX has no current stream and no arrays to write to. So it lends new arrays, and gets their memory back."""
 
     lends = True
+    # JAX refuses to donate an array that is held.
+    must_be_let_go = True
 
     def __init__(self) -> None:
         import jax

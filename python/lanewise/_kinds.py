@@ -37,9 +37,10 @@ Opened: TypeAlias = "tuple[object, Stream | None, Kind | None]"
 class Kind:
     """What the native module asks of a kind of array. Unless a kind knows better, results are `lanewise.Array`s."""
 
-    # Whether it has `lend`, and whether what that gives during a capture belongs to the graph.
+    # Whether it has `lend`.
     lends = False
-    lends_to_graphs = False
+    # Whether a call must wait for its work, since holding an argument meanwhile would hinder the framework.
+    must_be_let_go = False
 
     def open(self, x: Any, name: str, stream: int, is_written: bool) -> Opened:
         """Read the argument `name`. A producer that must be told of a stream is told `stream`."""
@@ -73,10 +74,6 @@ class Kind:
     def finish(self, result: Any, like: Any) -> Any:
         """What the caller gets, once the work on `result` has been queued."""
         return result
-
-    def protect(self, x: Any, stream: Any) -> bool:
-        """Have the framework keep the memory of `x` for the work that is queued on `stream`, if it can."""
-        return False
 
 
 def refuse_written(name: str, is_written: bool, what: str) -> None:

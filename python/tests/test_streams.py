@@ -119,6 +119,15 @@ def test_the_framework_waits_for_a_stream_that_was_passed(framework):
     assert int(lw.sort(lw.cumsum(x, stream=side), descending=True, stream=side).sum()) == N * (N + 1) // 2
 
 
+def test_kept_memory_outlives_the_stream_that_it_was_lent_on(framework):
+    lw.trim()
+    with framework.on(framework.stream()):
+        totals = lw.cumsum(framework.full(1), stream=framework.stream())
+    framework.wait()
+    lw.trim()
+    assert int(totals[-1]) == N
+
+
 def test_a_call_does_not_wait(framework):
     stream = framework.stream()
     with framework.on(stream):

@@ -8,6 +8,7 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::intern;
 use pyo3::prelude::*;
 
+use crate::arrays::torch::Torch;
 use crate::arrays::{Argument, Axes, Item, Operand, Stream, ndarray};
 use crate::devices::CPU;
 use crate::error::{exception, explain};
@@ -185,7 +186,14 @@ impl<'a, 'py> Call<'a, 'py> {
             }
             outcome = outcome.and(promised.map(drop));
         }
-        if !unprotected.is_empty() {
+        if unprotected.is_empty() {
+            return outcome;
+        }
+        if self.arguments.iter().any(|argument| hinders_framework(argument).unwrap_or(true)) {
+            let device = self.device;
+            outcome = outcome.and(self.py.detach(|| device.synchronize()).map_err(exception));
+            holds::sweep(self.py);
+        } else {
             let bytes = unprotected.iter().fold(0, |total: usize, (_, bytes)| total.saturating_add(*bytes));
             holds::hold(self.py, self.device, unprotected.into_iter().map(|(keeper, _)| keeper).collect(), bytes)?;
         }
@@ -205,10 +213,16 @@ impl Drop for Call<'_, '_> {
 
 /// Whether the argument's framework has promised not to reuse its memory before the queued work has run.
 fn is_protected(argument: &Argument<'_>) -> PyResult<bool> {
-    let (Some(kind), Some(Stream { owner: Some(stream), .. })) = (&argument.kind, &argument.stream) else {
-        return Ok(false);
-    };
-    kind.call_method1(intern!(kind.py(), "protect"), (&argument.object, stream))?.is_truthy()
+    match (Torch::of(argument), &argument.stream) {
+        (Some(torch), Some(Stream { owner: Some(stream), .. })) => torch.protect(&argument.object, stream),
+        _ => Ok(false),
+    }
+}
+
+/// Whether the argument's framework cannot use it freely while it is held.
+fn hinders_framework(argument: &Argument<'_>) -> PyResult<bool> {
+    let Some(kind) = argument.kind.as_ref().filter(|_| argument.operand.gpu.is_some()) else { return Ok(false) };
+    kind.getattr(intern!(kind.py(), "must_be_let_go"))?.is_truthy()
 }
 
 /// Runs Python's signal handlers, and leaves what one of them raises as this thread's exception.

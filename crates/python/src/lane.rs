@@ -151,6 +151,8 @@ struct Loan {
     owner: Py<PyAny>,
     /// The stream in whose order the framework reuses the memory, if it says.
     home: Option<usize>,
+    /// A loan can outlast its call, and so the framework's own hold on that stream.
+    _home_owner: Option<Py<PyAny>>,
 }
 
 impl Lender {
@@ -158,14 +160,14 @@ impl Lender {
         let kind = self.kind.bind(py);
         let loan = holds::with_room(py, || kind.call_method1(intern!(py, "lend"), (bytes, self.gpu, stream.max(1))))?;
         let (owner, address, home) = loan.extract()?;
-        let home = Stream::parse(home)?.map(|home| home.handle);
+        let (home, home_owner) = Stream::parse(home)?.map(|home| (home.handle, home.owner)).unzip();
         home.filter(|&home| home != stream).map_or(Ok(()), |home| meet(&self.device, home))?;
-        lock(&self.loans).insert(address, Loan { owner, home });
+        lock(&self.loans).insert(address, Loan { owner, home, _home_owner: home_owner.flatten().map(Bound::unbind) });
         Ok(address)
     }
 
     fn give_back(&self, py: Python<'_>, address: u64, bytes: usize, stream: usize) {
-        let Some(Loan { owner, home }) = lock(&self.loans).remove(&address) else { return };
+        let Some(Loan { owner, home, _home_owner }) = lock(&self.loans).remove(&address) else { return };
         let is_ordered = home.is_some_and(|home| home == stream || meet(&self.device, home).is_ok());
         if !is_ordered {
             // It fails only if the context is dead, and then nothing uses the memory any more.

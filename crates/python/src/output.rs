@@ -8,6 +8,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyTuple};
 
+use crate::arrays::torch::Torch;
 use crate::arrays::{Argument, Item, Operand, ndarray};
 use crate::call::Call;
 use crate::error::shape_text;
@@ -67,20 +68,21 @@ impl<'a, 'py> Wanted<'a, 'py> {
     }
 
     fn allocate(&self, call: &Call<'_, 'py>) -> PyResult<(Bound<'py, PyAny>, Operand<'py>)> {
-        let (py, gpu) = (call.py, self.like.operand.gpu);
-        let (object, address) = match &self.like.kind {
-            None => ndarray::empty(py, self.shape, self.item).map(|array| {
+        let (py, mut place) = (call.py, Operand::packed(0, self.item.clone(), self.shape, self.like.operand.gpu));
+        let tensor = Torch::of(self.like).map_or(Ok(None), |torch| torch.empty(py, &place))?;
+        let object;
+        (object, place.address) = match (tensor, &self.like.kind) {
+            (Some(tensor), _) => tensor,
+            (None, None) => ndarray::empty(py, self.shape, self.item).map(|array| {
                 let address = ndarray::address(&array);
                 (array.into_any(), address)
             })?,
-            Some(kind) => {
-                let (shape, lane) = (PyTuple::new(py, self.shape)?, gpu.and(call.lane));
-                let empty =
-                    || kind.call_method1(intern!(py, "empty"), (&self.like.object, &shape, self.item.spec(py), lane));
-                holds::with_room(py, empty)?.extract()?
+            (None, Some(kind)) => {
+                let arguments =
+                    (&self.like.object, PyTuple::new(py, self.shape)?, self.item.spec(py), place.gpu.and(call.lane));
+                holds::with_room(py, || kind.call_method1(intern!(py, "empty"), &arguments))?.extract()?
             }
         };
-        let place = Operand::packed(address, self.item.clone(), self.shape, gpu);
         call.made(&object, &place, self.like);
         Ok((object, place))
     }
@@ -151,6 +153,9 @@ impl<'py> Output<'_, 'py> {
         };
         if is_cut {
             self.object = kind.call_method1(intern!(py, "shorten"), (self.object, len))?;
+        }
+        if Torch::of(like).is_some() {
+            return Ok(self.object);
         }
         kind.call_method1(intern!(py, "finish"), (self.object, &like.object))
     }

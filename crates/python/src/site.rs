@@ -5,6 +5,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
 
+use crate::arrays::torch::Torch;
 use crate::arrays::{Argument, Axes, Stream};
 use crate::call::Call;
 use crate::calls::Maybe;
@@ -62,7 +63,7 @@ impl<'a, 'py> Site<'a, 'py> {
         };
         let streams = || self.stream.iter().chain(arguments.iter().flat_map(|argument| &argument.stream));
         let lane = devices::lane(py, gpu, streams().find(|stream| stream.owner.is_some()))?;
-        let device = device_for(lane.get(), on_gpu().next().and_then(|(first, _)| first.kind.as_ref()))?;
+        let device = device_for(lane.get(), on_gpu().next().map(|(first, _)| first))?;
         let mut others: Axes<_> = streams().map(|stream| stream.handle).collect();
         others.retain(|handle| *handle != lane.get().handle);
         others.dedup();
@@ -79,11 +80,14 @@ impl<'a, 'py> Site<'a, 'py> {
     }
 }
 
-/// The device of a lane that takes its scratch from the framework of `kind`, if that can lend it now.
-fn device_for(lane: &Lane, kind: Option<&Bound<'_, PyAny>>) -> PyResult<Device> {
-    let Some(kind) = kind else { return Ok(lane.device.clone()) };
-    let py = kind.py();
-    let lends = kind.getattr(intern!(py, "lends_to_graphs"))?.is_truthy()?
-        || (kind.getattr(intern!(py, "lends"))?.is_truthy()? && !lane.device.is_being_captured().map_err(exception)?);
+/// The device of a lane that takes its scratch from the framework of `first`, if that can lend it now.
+fn device_for(lane: &Lane, first: Option<&Argument<'_>>) -> PyResult<Device> {
+    let Some((first, kind)) = first.and_then(|first| first.kind.as_ref().map(|kind| (first, kind))) else {
+        return Ok(lane.device.clone());
+    };
+    // Only PyTorch lets a graph keep what it lends during a capture.
+    let lends = Torch::of(first).is_some()
+        || (kind.getattr(intern!(kind.py(), "lends"))?.is_truthy()?
+            && !lane.device.is_being_captured().map_err(exception)?);
     if lends { lane.borrowing_from(kind) } else { Ok(lane.device.clone()) }
 }

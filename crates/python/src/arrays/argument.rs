@@ -6,6 +6,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyTuple};
 
+use super::torch::Torch;
 use super::{Axes, Item, Operand, dlpack, ndarray};
 use crate::error::exception;
 
@@ -53,17 +54,18 @@ pub struct Argument<'py> {
     pub event: usize,
 }
 
-/// A `_kinds.DeviceView`.
+/// A `_kinds.DeviceView`: its owner, address, shape, dtype, strides, GPU, whether it is writable, and its event.
 #[derive(FromPyObject)]
-struct DeviceView<'py> {
-    address: u64,
-    shape: Vec<usize>,
-    strides: Option<Vec<i64>>,
-    dtype: Bound<'py, PyAny>,
-    gpu: Option<usize>,
-    is_writable: bool,
-    event: usize,
-}
+struct DeviceView<'py>(
+    #[expect(dead_code, reason = "the tuple keeps it")] Bound<'py, PyAny>,
+    u64,
+    Vec<usize>,
+    Bound<'py, PyAny>,
+    Option<Vec<i64>>,
+    Option<usize>,
+    bool,
+    usize,
+);
 
 impl<'py> Argument<'py> {
     /// A producer that must be told which stream will use its items is told `stream`.
@@ -71,6 +73,8 @@ impl<'py> Argument<'py> {
         let py = object.py();
         let (source, kind, stream) = if object.is_exact_instance_of::<PyUntypedArray>() {
             (object.clone(), None, None)
+        } else if !is_written && let Some(tensor) = Torch::read(name, object)? {
+            return Ok(tensor);
         } else {
             let opened = python!(py, "lanewise._frameworks", "open_array").call1((object, name, stream, is_written))?;
             let (source, stream, kind) = opened.extract()?;
@@ -83,8 +87,10 @@ impl<'py> Argument<'py> {
             let (operand, keeper, is_writable) = dlpack::read(name, capsule)?;
             (operand, keeper, is_writable, 0)
         } else {
-            let view: DeviceView = source.extract()?;
-            (view.operand(name)?, source, view.is_writable, view.event)
+            let DeviceView(_, address, shape, dtype, strides, gpu, is_writable, event) = source.extract()?;
+            let gpu = gpu.map_or_else(|| gpu_of(name, address), Ok)?;
+            let packed = Operand::packed(address, Item::parse(name, &dtype)?, &shape, Some(gpu));
+            (Operand { strides: strides.map_or(packed.strides, Axes::from_vec), ..packed }, source, is_writable, event)
         };
         let refuse = |reason| Err(PyValueError::new_err(format!("`{name}` {reason}")));
         let bytes =
@@ -110,20 +116,13 @@ impl<'py> Argument<'py> {
     }
 }
 
-impl<'py> DeviceView<'py> {
-    fn operand(&self, name: &str) -> PyResult<Operand<'py>> {
-        let gpu = match self.gpu {
-            Some(ordinal) => ordinal,
-            None if self.address == 0 => 0,
-            None => Device::ordinal_of(self.address).map_err(|error| match error {
-                lanewise::Error::Driver { .. } => PyValueError::new_err(format!("`{name}` is not on a GPU: {error}")),
-                other => exception(other),
-            })?,
-        };
-        let mut operand = Operand::packed(self.address, Item::parse(name, &self.dtype)?, &self.shape, Some(gpu));
-        if let Some(strides) = &self.strides {
-            operand.strides = Axes::from_slice(strides);
-        }
-        Ok(operand)
+/// The GPU that holds an array. One with no items may have no address, and any GPU will do for it.
+fn gpu_of(name: &str, address: u64) -> PyResult<usize> {
+    if address == 0 {
+        return Ok(0);
     }
+    Device::ordinal_of(address).map_err(|error| match error {
+        lanewise::Error::Driver { .. } => PyValueError::new_err(format!("`{name}` is not on a GPU: {error}")),
+        other => exception(other),
+    })
 }

@@ -18,7 +18,7 @@ pub const CUDA: i32 = 2;
 const CUDA_HOST: i32 = 3;
 const CUDA_MANAGED: i32 = 13;
 
-const MAJOR_VERSION: u32 = 1;
+pub const MAJOR_VERSION: u32 = 1;
 const READ_ONLY: u64 = 1 << 0;
 const IS_COPIED: u64 = 1 << 1;
 
@@ -26,7 +26,7 @@ const IS_COPIED: u64 = 1 << 1;
 const KINDS: [(u8, u8); 6] = [(0, b'i'), (1, b'u'), (2, b'f'), (4, 0), (5, b'c'), (6, b'b')];
 
 #[repr(C)]
-struct Tensor {
+pub struct Tensor {
     data: *mut c_void,
     device_type: i32,
     device_id: i32,
@@ -150,22 +150,8 @@ pub fn read<'py>(name: &str, capsule: &Bound<'py, PyCapsule>) -> PyResult<(Opera
             return refuse("gave a capsule that is not DLPack's, or has been used");
         }
     };
-    // SAFETY: the producer gives a length for each axis, and a stride unless it gives null.
-    let per_axis = |values: *const i64| unsafe {
-        (!values.is_null() && tensor.ndim > 0).then(|| slice::from_raw_parts(values, tensor.ndim as usize))
-    };
-    let shape = per_axis(tensor.shape).unwrap_or_default().iter().map(|&len| usize::try_from(len).ok());
-    let Some(shape) = shape.collect::<Option<Axes<_>>>().filter(|shape| shape.len() as i32 == tensor.ndim) else {
-        return refuse("has no valid shape");
-    };
-    let dtype = dtype_of(name, tensor)?;
-    let address = (tensor.data.expose_provenance() as u64).wrapping_add(tensor.byte_offset);
-    let gpu = gpu(name, tensor.device_type, tensor.device_id.into())?;
-    let mut operand = Operand::packed(address, Item::number(dtype), &shape, gpu);
-    if let Some(strides) = per_axis(tensor.strides) {
-        // CuPy divides a negative stride as an unsigned number, which wrapping undoes.
-        operand.strides = strides.iter().map(|stride| stride.wrapping_mul(dtype.size() as i64)).collect();
-    }
+    // SAFETY: as above.
+    let operand = unsafe { tensor.operand(name) }?;
     Ok((operand, Bound::new(capsule.py(), import)?.into_any(), flags & (READ_ONLY | IS_COPIED) == 0))
 }
 
@@ -173,6 +159,33 @@ pub fn read<'py>(name: &str, capsule: &Bound<'py, PyCapsule>) -> PyResult<(Opera
 #[pyfunction]
 pub fn take_dlpack<'py>(capsule: &Bound<'py, PyCapsule>) -> PyResult<(Bound<'py, PyAny>, u64)> {
     read("capsule", capsule).map(|(operand, keeper, _)| (keeper, operand.address))
+}
+
+impl Tensor {
+    pub fn address(&self) -> u64 {
+        (self.data.expose_provenance() as u64).wrapping_add(self.byte_offset)
+    }
+
+    /// # Safety
+    /// It has a length for each axis, and a stride unless those are null.
+    pub unsafe fn operand<'py>(&self, name: &str) -> PyResult<Operand<'py>> {
+        // SAFETY: the caller's promise.
+        let per_axis = |values: *const i64| unsafe {
+            (!values.is_null() && self.ndim > 0).then(|| slice::from_raw_parts(values, self.ndim as usize))
+        };
+        let shape = per_axis(self.shape).unwrap_or_default().iter().map(|&len| usize::try_from(len).ok());
+        let Some(shape) = shape.collect::<Option<Axes<_>>>().filter(|shape| shape.len() as i32 == self.ndim) else {
+            return Err(PyBufferError::new_err(format!("`{name}` has no valid shape")));
+        };
+        let dtype = dtype_of(name, self)?;
+        let gpu = gpu(name, self.device_type, self.device_id.into())?;
+        let mut operand = Operand::packed(self.address(), Item::number(dtype), &shape, gpu);
+        if let Some(strides) = per_axis(self.strides) {
+            // CuPy divides a negative stride as an unsigned number, which wrapping undoes.
+            operand.strides = strides.iter().map(|stride| stride.wrapping_mul(dtype.size() as i64)).collect();
+        }
+        Ok(operand)
+    }
 }
 
 fn dtype_of(name: &str, &Tensor { code, bits, lanes, .. }: &Tensor) -> PyResult<DType> {

@@ -13,8 +13,10 @@ use pyo3::types::PyString;
 
 use super::Argument;
 
+pub const NUMBER_COUNT: usize = 15;
+
 /// The types that need no NumPy dtype to describe them, with NumPy's name and kind. NumPy itself lacks the last.
-const NUMBERS: [(DType, &str, u8); 15] = [
+const NUMBERS: [(DType, &str, u8); NUMBER_COUNT] = [
     (DType::F32, "float32", b'f'),
     (DType::F64, "float64", b'f'),
     (DType::I64, "int64", b'i'),
@@ -72,6 +74,9 @@ impl<'py> Item<'py> {
 
     /// The type that a framework's dtype, or a [`spec`](Self::spec), stands for.
     pub fn parse(name: &str, dtype: &Bound<'py, PyAny>) -> PyResult<Self> {
+        if let Ok(descr) = dtype.cast() {
+            return Self::of_descr(name, descr.clone());
+        }
         match python!(dtype.py(), "lanewise._items", "parse").call1((name, dtype))?.cast_into() {
             Ok(descr) => Self::of_descr(name, descr),
             Err(_) => Ok(Self::number(DType::BF16)),
@@ -148,23 +153,23 @@ impl<'py> Item<'py> {
 
     /// What the package's Python code takes: a NumPy dtype, or the name of a number type.
     pub fn spec(&self, py: Python<'py>) -> Bound<'py, PyAny> {
-        static NAMES: PyOnceLock<[Py<PyString>; NUMBERS.len()]> = PyOnceLock::new();
+        static NAMES: PyOnceLock<[Py<PyString>; NUMBER_COUNT]> = PyOnceLock::new();
         if let Some(descr) = &self.descr {
             return descr.clone().into_any();
         }
         let names = NAMES.get_or_init(py, || NUMBERS.map(|number| PyString::intern(py, number.1).unbind()));
-        names[self.place()].bind(py).clone().into_any()
+        names[self.known_place()].bind(py).clone().into_any()
     }
 
     pub fn descr(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArrayDescr>> {
-        static DESCRS: [PyOnceLock<Py<PyArrayDescr>>; NUMBERS.len()] = [const { PyOnceLock::new() }; NUMBERS.len()];
+        static DESCRS: [PyOnceLock<Py<PyArrayDescr>>; NUMBER_COUNT] = [const { PyOnceLock::new() }; NUMBER_COUNT];
         if let Some(descr) = &self.descr {
             return Ok(descr.clone());
         }
         let find = || -> PyResult<_> {
             Ok(python!(py, "lanewise._items", "to_numpy").call1((self.spec(py),))?.cast_into()?.unbind())
         };
-        Ok(DESCRS[self.place()].get_or_try_init(py, find)?.bind(py).clone())
+        Ok(DESCRS[self.known_place()].get_or_try_init(py, find)?.bind(py).clone())
     }
 
     /// The bytes of `value` as an item of this type, in this machine's order.
@@ -173,8 +178,13 @@ impl<'py> Item<'py> {
         python!(py, "lanewise._items", "encode").call1((name, value, self.native()?.spec(py)))?.extract()
     }
 
-    fn place(&self) -> usize {
-        NUMBERS.iter().position(|number| number.0 == self.dtype).expect("any other type has a NumPy dtype")
+    /// Its number among the [`NUMBER_COUNT`] number types.
+    pub fn place(&self) -> Option<usize> {
+        NUMBERS.iter().position(|number| number.0 == self.dtype)
+    }
+
+    fn known_place(&self) -> usize {
+        self.place().expect("any other type has a NumPy dtype")
     }
 }
 
@@ -182,7 +192,7 @@ impl fmt::Display for Item<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.descr {
             Some(descr) => descr.fmt(f),
-            None => f.write_str(NUMBERS[self.place()].1),
+            None => f.write_str(NUMBERS[self.known_place()].1),
         }
     }
 }

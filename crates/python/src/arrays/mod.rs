@@ -3,9 +3,11 @@
 mod argument;
 pub mod arrow;
 pub mod dlpack;
+mod exchange;
 mod item;
 pub mod ndarray;
 mod operand;
+pub mod torch;
 
 pub use argument::{Argument, Stream};
 pub use item::Item;

@@ -12,7 +12,6 @@ use super::Item;
 pub type Axes<T> = SmallVec<[T; 4]>;
 
 /// Items in memory that something else keeps alive for the whole call.
-#[derive(Clone)]
 pub struct Operand<'py> {
     /// Of the item whose indices are all zero.
     pub address: u64,
@@ -22,6 +21,14 @@ pub struct Operand<'py> {
     pub strides: Axes<i64>,
     /// The ordinal of the GPU that holds them, or `None` for the host.
     pub gpu: Option<usize>,
+}
+
+impl Clone for Operand<'_> {
+    // The derived one would copy the axes one by one.
+    fn clone(&self) -> Self {
+        let (shape, strides) = (Axes::from_slice(&self.shape), Axes::from_slice(&self.strides));
+        Self { shape, strides, item: self.item.clone(), ..*self }
+    }
 }
 
 impl<'py> Operand<'py> {
@@ -98,6 +105,9 @@ impl<'py> Operand<'py> {
 
     /// The same items with `axes` moved to the end, in the order given.
     pub fn with_last(&self, axes: &[usize]) -> Self {
+        if axes.iter().copied().eq(self.shape.len() - axes.len()..self.shape.len()) {
+            return self.clone();
+        }
         let order = || (0..self.shape.len()).filter(|axis| !axes.contains(axis)).chain(axes.iter().copied());
         Self {
             shape: order().map(|axis| self.shape[axis]).collect(),
