@@ -22,7 +22,7 @@ const FEW_ROWS: usize = 8;
 /// A row that keeps a GPU busy for longer than its launch takes.
 const LONG_ON_A_GPU: usize = 1 << 20;
 /// A row that takes longer than its call's checks.
-const LONG_ON_THE_CPU: usize = 16;
+const LONG_ON_THE_CPU: usize = 24;
 /// Enough items to be worth handing to a thread.
 const ITEMS_A_TASK: usize = 1 << 14;
 
