@@ -35,7 +35,7 @@ impl Exchange {
     pub fn of(class: &Bound<'_, PyAny>) -> Option<Self> {
         let capsule = class.getattr("__dlpack_c_exchange_api__").ok()?.cast_into::<PyCapsule>().ok()?;
         let table = capsule.pointer_checked(Some(c"dlpack_exchange_api")).ok()?.cast::<Table>().as_ptr();
-        // SAFETY: the name says what it holds, which lasts as long as the process. Every version starts with its number.
+        // SAFETY: the name says what it holds, which lasts for good. Every version starts with its number.
         unsafe {
             ((*table).major == MAJOR_VERSION).then_some(())?;
             Some(Self { describe: (*table).describe?, current_stream: (*table).current_stream? })
