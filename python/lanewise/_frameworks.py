@@ -77,8 +77,8 @@ class CuPy(Kind):
         self.cupy, self.current_gpu = cupy, cupy.cuda.runtime.getDevice
 
     def open(self, x: Any, name: str, stream: int, is_written: bool) -> Opened:
-        gpu = x.data.device_id
-        return DeviceView(x, x.data.ptr, x.shape, x.dtype, x.strides, gpu), self.current_stream(gpu), self
+        gpu = (data := x.data).device_id
+        return DeviceView(x, data.ptr, x.shape, x.dtype, x.strides, gpu), self.current_stream(gpu), self
 
     def current_stream(self, gpu: int) -> Stream:
         stream = self.cupy.cuda.get_current_stream(gpu)
@@ -89,7 +89,7 @@ class CuPy(Kind):
         return memory, memory.ptr, self.current_stream(gpu)
 
     def empty(self, like: Any, shape: tuple[int, ...], spec: _items.Spec, lane: _native.Lane | None) -> tuple[Any, int]:
-        array = self.on(like.data.device_id, self.cupy.ndarray, shape, _items.to_numpy(spec))
+        array = self.on(like.data.device_id, self.cupy.ndarray, shape, spec)
         return array, array.data.ptr
 
     def on(self, gpu: int, allocate: Callable[..., Any], *arguments: object) -> Any:

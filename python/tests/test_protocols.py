@@ -49,7 +49,8 @@ def test_dlpack_flags_forbid_writing(flag):
 
 
 def test_an_array_api_namespace_makes_the_result():
-    items = only(np.array([2, 1]), "__dlpack__", "__dlpack_device__", "__array_namespace__")
+    items = only_dlpack(np.array([2, 1]))
+    items.__array_namespace__ = lambda: np
     assert type(lw.sort(items)) is np.ndarray
 
 
@@ -190,6 +191,9 @@ class TestTorch:
         assert lw.sort(x, out=x).tolist() == [1, 2]
         with pytest.raises(RuntimeError, match="modified by an inplace operation"):
             loss.backward()
+
+    def test_a_short_result_does_not_keep_its_room(self, torch):
+        assert lw.dedup(torch.zeros(10_000)).untyped_storage().nbytes() == 4
 
     def test_each_result_is_like_its_argument(self, torch):
         keys, values = lw.sort_pairs(torch.tensor([2, 1]), np.array([5, 6]))

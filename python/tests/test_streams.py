@@ -216,6 +216,18 @@ def test_gpu_torch_out_of_memory():
     assert torch.equal(lw.sort(keys), keys.flip(0))
 
 
+def test_gpu_torch_past_32_bit_lengths():
+    torch = gpu_library("torch")
+    if torch.cuda.mem_get_info()[0] < 60 << 30:
+        pytest.skip("it needs 60 GB")
+    x = torch.ones(2**32 + 1, dtype=torch.uint8, device="cuda")
+    x[-1] = 2
+    assert (lw.sum(x).item(), lw.argmax(x).item()) == (2**32 + 2, 2**32)
+    assert [part.tolist() for part in lw.run_length_encode(lw.sort(x, descending=True), size=2)] == [[2, 1], [1, 2**32], 2]
+    with pytest.raises(OverflowError):
+        lw.argmax(x, index_dtype="int32")
+
+
 def chain_of_calls(x):
     kept, count = lw.select(x, x > 0, size=len(x))
     return lw.sort(x), lw.argsort(x), lw.cumsum(x[::2]), lw.sum(kept), lw.argmax(x), count

@@ -14,6 +14,10 @@ use crate::call::Call;
 use crate::error::shape_text;
 use crate::holds;
 
+/// Only NumPy can shrink an array. Another's result keeps its room, as PyTorch's own do, unless it fills so little of
+/// it that a copy adds under 2% to the call.
+const COPIED_BELOW_ONE_IN: usize = 64;
+
 /// A result that a call is about to compute.
 pub struct Wanted<'a, 'py> {
     /// A new result is the same kind of array, and in the same memory.
@@ -129,8 +133,8 @@ impl<'py> Output<'_, 'py> {
     /// The first `len` items of a new 1-D result, or all of any result.
     pub fn deliver_first(mut self, call: &Call<'_, 'py>, len: usize) -> PyResult<Bound<'py, PyAny>> {
         let (py, is_cut) = (call.py, len < self.place.len());
-        // A slice would keep all the memory, which is more than twice too much.
-        if let Some(like) = self.like.filter(|like| like.kind.is_some() && len < self.place.len() / 2) {
+        if let Some(like) = self.like.filter(|like| like.kind.is_some() && len < self.place.len() / COPIED_BELOW_ONE_IN)
+        {
             let shape = [len];
             let exact = Wanted::new(like, &shape, &self.place.item).prepare(call)?;
             call.copy(&self.room().first(len), exact.room(), true)?;

@@ -44,8 +44,17 @@ impl fmt::Debug for Event {
 impl Device {
     /// Marks the end of the work queued so far.
     pub fn record_event(&self) -> Result<Event> {
+        self.record_by(cuda::Event::record_untimed)
+    }
+
+    /// An event that also reads the GPU's clock, which holds the stream up for microseconds.
+    fn record_timed(&self) -> Result<Event> {
+        self.record_by(cuda::Event::record_timed)
+    }
+
+    fn record_by(&self, record: fn(&cuda::Stream) -> Result<cuda::Event>) -> Result<Event> {
         self.refuse_capture("an event")?;
-        let on_gpu = self.stream().cuda().map(cuda::Event::record_timed).transpose()?;
+        let on_gpu = self.stream().cuda().map(record).transpose()?;
         Ok(Event { recorded: Instant::now(), on_gpu })
     }
 
@@ -60,9 +69,9 @@ impl Device {
 
     /// Runs `calls`, waits for them, and returns how long the device took.
     pub fn time(&self, calls: impl FnOnce() -> Result<()>) -> Result<Duration> {
-        let start = self.record_event()?;
+        let start = self.record_timed()?;
         calls()?;
-        self.record_event()?.since(&start)
+        self.record_timed()?.since(&start)
     }
 
     /// Runs `calls`, waits for them, and lists each kernel, fill and copy with the milliseconds since the one before.
@@ -77,7 +86,7 @@ impl Device {
             }
         }
 
-        let start = self.record_event()?;
+        let start = self.record_timed()?;
         *lock(&self.shared.profile) = Some(vec![("", start)]);
         let _stop = Stop(self);
         calls()?;
@@ -87,7 +96,7 @@ impl Device {
 
     pub(super) fn mark(&self, name: &'static str) -> Result<()> {
         if let Some(marks) = lock(&self.shared.profile).as_mut() {
-            marks.push((name, self.record_event()?));
+            marks.push((name, self.record_timed()?));
         }
         Ok(())
     }

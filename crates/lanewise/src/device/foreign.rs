@@ -25,7 +25,7 @@ impl Device {
 
     /// Whether the owner of this device's stream is capturing it through the driver.
     pub fn is_being_captured(&self) -> Result<bool> {
-        self.stream().cuda().map_or(Ok(false), cuda::Stream::is_capturing)
+        self.stream().cuda().map_or(Ok(false), cuda::Stream::would_capture)
     }
 
     /// On a GPU, makes later work on this device and on `stream` wait for all that is queued on both so far.

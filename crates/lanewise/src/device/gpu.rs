@@ -101,7 +101,7 @@ impl Gpu {
         let (mut scratch, mut kept, mut epoch) = (None, None, 1);
         if len == 0 {
         } else if self.recording.is_some()
-            || self.device.stream().cuda().map_or(Ok(false), |stream| stream.is_capturing())?
+            || self.device.stream().cuda().map_or(Ok(false), |stream| stream.would_capture())?
         {
             // A graph replays the same epoch, so it clears words of its own each time.
             let address = scratch.insert(self.scratch(bytes)?).address();

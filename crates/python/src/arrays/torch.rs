@@ -32,8 +32,7 @@ struct Shortcut {
     is_neg: Py<PyAny>,
     /// On the host, and on the current GPU.
     empty_strided: [Py<PyAny>; 2],
-    /// A build without CUDA has none.
-    current_gpu: Option<Py<PyAny>>,
+    has_several_gpus: PyOnceLock<bool>,
     dtypes: [PyOnceLock<Py<PyAny>>; NUMBER_COUNT],
     /// The GPU, the handle and PyTorch's object of the stream that was current last.
     last_stream: Mutex<Option<(usize, usize, Py<PyAny>)>>,
@@ -52,7 +51,7 @@ pub fn meet_torch(torch: &Bound<'_, PyAny>, kind: Py<PyAny>) -> PyResult<()> {
                 find("_C._dynamo.guards._empty_strided_cpu").ok()?,
                 find("_C._dynamo.guards._empty_strided_cuda").ok()?,
             ],
-            current_gpu: find("_C._cuda_getDevice").ok(),
+            has_several_gpus: PyOnceLock::new(),
             dtypes: [const { PyOnceLock::new() }; NUMBER_COUNT],
             last_stream: Mutex::default(),
         })
@@ -113,7 +112,7 @@ impl Torch {
     pub fn empty<'py>(&self, py: Python<'py>, layout: &Operand<'py>) -> PyResult<Option<(Bound<'py, PyAny>, u64)>> {
         let (Some(shortcut), Some(place)) = (&self.shortcut, layout.item.place()) else { return Ok(None) };
         let kind = self.kind.bind(py);
-        if !layout.gpu.map_or(Ok(true), |gpu| shortcut.is_current(py, gpu))? {
+        if !layout.gpu.map_or(Ok(true), |gpu| shortcut.is_current(kind, gpu))? {
             return Ok(None);
         }
         let find_dtype =
@@ -152,7 +151,10 @@ impl Shortcut {
         Ok(stream)
     }
 
-    fn is_current(&self, py: Python<'_>, gpu: usize) -> PyResult<bool> {
-        self.current_gpu.as_ref().map_or(Ok(false), |current| Ok(current.bind(py).call0()?.extract::<usize>()? == gpu))
+    fn is_current(&self, kind: &Bound<'_, PyAny>, gpu: usize) -> PyResult<bool> {
+        let py = kind.py();
+        let ask = |name| kind.getattr(intern!(py, "torch"))?.getattr(intern!(py, "cuda"))?.call_method0(name);
+        let has_several = self.has_several_gpus.get_or_try_init(py, || ask(intern!(py, "device_count"))?.gt(1))?;
+        Ok(!has_several || ask(intern!(py, "current_device"))?.eq(gpu)?)
     }
 }

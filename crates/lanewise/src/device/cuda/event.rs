@@ -27,6 +27,11 @@ impl Event {
         unsafe { Self::record(stream.context(), stream.raw(), CUevent_flags::CU_EVENT_DEFAULT) }
     }
 
+    pub fn record_untimed(stream: &Stream) -> Result<Self> {
+        // SAFETY: the stream is alive and of that context.
+        unsafe { Self::record(stream.context(), stream.raw(), CUevent_flags::CU_EVENT_DISABLE_TIMING) }
+    }
+
     /// # Safety
     /// `stream` is a live stream of `context`.
     unsafe fn record(context: &Arc<Context>, stream: CUstream, flags: CUevent_flags) -> Result<Self> {

@@ -78,6 +78,12 @@ impl Stream {
         unsafe { is_capturing(self.raw) }
     }
 
+    /// [`is_capturing`](Self::is_capturing), for a caller that is about to queue work. The legacy default stream
+    /// cannot be captured, and asking is a good part of a small call.
+    pub fn would_capture(&self) -> Result<bool> {
+        if self.raw.is_null() { super::refuse_forked().map(|()| false) } else { self.is_capturing() }
+    }
+
     pub fn synchronize(&self) -> Result<()> {
         let _current = self.context.enter()?;
         let _relaxed = RelaxedCapture::begin()?;
