@@ -12,6 +12,7 @@ use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::intern;
 use pyo3::prelude::*;
 
+use crate::arrays::torch::Torch;
 use crate::arrays::{Stream, ndarray};
 use crate::devices::{self, lock};
 use crate::error::{exception, explain};
@@ -147,9 +148,11 @@ struct Lender {
     loans: Mutex<HashMap<u64, Loan>>,
 }
 
+/// What owns the memory, its address, and the stream in whose order the framework gives and reuses it, if it says.
+pub type Lent<'py> = (Bound<'py, PyAny>, u64, Option<Stream<'py>>);
+
 struct Loan {
     owner: Py<PyAny>,
-    /// The stream in whose order the framework reuses the memory, if it says.
     home: Option<usize>,
     /// A loan can outlast its call, and so the framework's own hold on that stream.
     _home_owner: Option<Py<PyAny>>,
@@ -158,9 +161,14 @@ struct Loan {
 impl Lender {
     fn lend(&self, py: Python<'_>, bytes: usize, stream: usize) -> PyResult<u64> {
         let kind = self.kind.bind(py);
-        let loan = holds::with_room(py, || kind.call_method1(intern!(py, "lend"), (bytes, self.gpu, stream.max(1))))?;
-        let (owner, address, home) = loan.extract()?;
-        let (home, home_owner) = Stream::parse(home)?.map(|home| (home.handle, home.owner)).unzip();
+        let in_python = || -> PyResult<Lent<'_>> {
+            let loan = kind.call_method1(intern!(py, "lend"), (bytes, self.gpu, stream.max(1)))?;
+            let (owner, address, home) = loan.extract()?;
+            Ok((owner, address, Stream::parse(home)?))
+        };
+        let (owner, address, home) =
+            Torch::lend(kind, bytes, self.gpu)?.map_or_else(|| holds::with_room(py, in_python), Ok)?;
+        let (owner, (home, home_owner)) = (owner.unbind(), home.map(|home| (home.handle, home.owner)).unzip());
         home.filter(|&home| home != stream).map_or(Ok(()), |home| meet(&self.device, home))?;
         lock(&self.loans).insert(address, Loan { owner, home, _home_owner: home_owner.flatten().map(Bound::unbind) });
         Ok(address)

@@ -15,6 +15,7 @@ use super::exchange::Exchange;
 use super::item::{Item, NUMBER_COUNT};
 use super::{Argument, Operand, Stream};
 use crate::devices::lock;
+use crate::lane::Lent;
 
 static TORCH: PyOnceLock<Torch> = PyOnceLock::new();
 
@@ -83,8 +84,18 @@ fn call<'py, const N: usize>(function: &Py<PyAny>, arguments: [&Bound<'py, PyAny
 impl Torch {
     /// PyTorch, if the argument is one of its tensors.
     pub fn of<'py>(argument: &Argument<'py>) -> Option<&'py Self> {
-        let kind = argument.kind.as_ref()?;
+        Self::of_kind(argument.kind.as_ref()?)
+    }
+
+    fn of_kind<'py>(kind: &Bound<'py, PyAny>) -> Option<&'py Self> {
         TORCH.get(kind.py()).filter(|torch| torch.kind.is(kind))
+    }
+
+    /// What the `lend` of `kind` would give, if that is PyTorch's and need not be left to Python.
+    pub fn lend<'py>(kind: &Bound<'py, PyAny>, bytes: usize, gpu: usize) -> PyResult<Option<Lent<'py>>> {
+        let Some(torch @ Self { shortcut: Some(shortcut), .. }) = Self::of_kind(kind) else { return Ok(None) };
+        let tensor = torch.empty(kind.py(), &Operand::packed(0, Item::number(DType::U8), &[bytes], Some(gpu)))?;
+        tensor.map(|(tensor, address)| Ok((tensor, address, shortcut.current_stream(kind, gpu)?))).transpose()
     }
 
     /// The argument, if it is a plain tensor of real numbers that needs no gradients.
