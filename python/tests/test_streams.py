@@ -223,7 +223,11 @@ def test_gpu_torch_past_32_bit_lengths():
     x = torch.ones(2**32 + 1, dtype=torch.uint8, device="cuda")
     x[-1] = 2
     assert (lw.sum(x).item(), lw.argmax(x).item()) == (2**32 + 2, 2**32)
-    assert [part.tolist() for part in lw.run_length_encode(lw.sort(x, descending=True), size=2)] == [[2, 1], [1, 2**32], 2]
+    assert [part.tolist() for part in lw.run_length_encode(lw.sort(x, descending=True), size=2)] == [
+        [2, 1],
+        [1, 2**32],
+        2,
+    ]
     with pytest.raises(OverflowError):
         lw.argmax(x, index_dtype="int32")
 
