@@ -2,8 +2,10 @@
 #![no_std]
 
 pub mod fused;
+pub mod histogram;
 pub mod operators;
 pub mod order;
 pub mod samples;
 pub mod sort;
+mod vectors;
 pub mod word;

@@ -11,6 +11,7 @@
 mod device;
 mod error;
 mod fused;
+mod histogram;
 mod passes;
 pub mod samples;
 mod sort;
@@ -25,6 +26,7 @@ pub use fused::scalar::{Initial, Scalar, Slot};
 pub use fused::sink::{Discard, Mapped, Sink, discard, mapped};
 pub use fused::source::{Lazy, Source, constant, counting};
 pub use fused::{erased, ops};
+pub use histogram::{Bins, Edge, Pixels, Weight};
 #[doc(hidden)]
 pub use lanewise_cpu::checkpoint;
 pub use lanewise_cpu::interruptible;
@@ -46,6 +48,7 @@ pub mod __private {
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/devices.md")]
+#[doc = include_str!("../../../docs/histograms.md")]
 #[doc = include_str!("../../../docs/passes.md")]
 #[doc = include_str!("../../../docs/sorting.md")]
 struct Readme;

@@ -14,7 +14,7 @@ const BLOCKS_PER_MULTIPROCESSOR: u32 = 8;
 /// A key that is one number, which samples can be made of.
 pub trait Number: Key + sealed::Number {}
 
-mod sealed {
+pub(crate) mod sealed {
     pub trait Number {
         const ENCODING: super::Encoding;
     }

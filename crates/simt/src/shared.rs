@@ -126,6 +126,13 @@ impl<T: Atomic> Shared<T> {
         backend::update_shared(self.place(i).address, Update::Max, x)
     }
 
+    /// Reads a word that other threads may be changing with these operations.
+    #[inline(always)]
+    #[track_caller]
+    pub fn load_relaxed(self, i: u32) -> T {
+        backend::load_relaxed_shared(self.place(i).address)
+    }
+
     /// Writes `new` to word `i` if it holds `old`, and returns what it held.
     #[inline(always)]
     #[track_caller]

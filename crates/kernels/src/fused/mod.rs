@@ -59,6 +59,8 @@ pub enum Fault {
     Count,
     /// A scalar with no value was used.
     Empty,
+    /// A histogram's edges fall or are NaN, or its range is not finite.
+    Edges,
 }
 
 /// A number of items that may be known only on the device.

@@ -12,6 +12,7 @@ mod gpu_scratch;
 mod graph;
 pub(crate) mod host_scratch;
 mod operand;
+pub(crate) mod planner;
 mod signals;
 mod stream;
 mod temporary;

@@ -27,6 +27,10 @@ pub(crate) fn fault_error(word: u32) -> Result<()> {
         (Fault::Room, "an output is too short for the results"),
         (Fault::Count, "a count is more than the items or the room that it applies to, or a length is negative"),
         (Fault::Empty, "a scalar with no value was used"),
+        (
+            Fault::Edges,
+            "the edges of a histogram's `bins` fall or hold a NaN, or the range that they span is not finite",
+        ),
     ];
     faults.into_iter().find(|&(fault, _)| fault as u32 == word).map_or(Ok(()), |(_, what)| Err(Error::Fault { what }))
 }

@@ -5,6 +5,7 @@
 mod arguments;
 mod chaining;
 mod devices;
+mod histograms;
 mod large;
 mod memory;
 mod operators;

@@ -81,6 +81,7 @@ mod absent {
         fn reduce(Reduction, u32) -> u32;
         fn inclusive_sum(u32) -> u32;
         fn load_shared<T>(u32, Load) -> T;
+        fn load_relaxed_shared<T>(u32) -> T;
         fn store_shared<T>(u32, T);
         fn add_shared<T>(u32, T);
         fn update_shared<T>(u32, Update, T) -> T;

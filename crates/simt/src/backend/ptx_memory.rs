@@ -141,6 +141,11 @@ pub(crate) fn load_shared<T: Pod>(address: u32, _: Load) -> T {
 }
 
 #[inline(always)]
+pub(crate) fn load_relaxed_shared<T: Atomic>(address: u32) -> T {
+    load!("ld.relaxed.cta.shared", reg32 address, T)
+}
+
+#[inline(always)]
 pub(crate) fn store_shared<T: Pod>(address: u32, item: T) {
     store!("st.shared", reg32 address, item: T)
 }

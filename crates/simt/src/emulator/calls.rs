@@ -122,6 +122,12 @@ pub(crate) fn add_shared<T: Atomic>(address: u32, x: T) {
     update_shared(address, Update::Add, x);
 }
 
+#[inline(always)]
+#[track_caller]
+pub(crate) fn load_relaxed_shared<T: Atomic>(address: u32) -> T {
+    update_shared(address, Update::Or, T::zeroed())
+}
+
 #[inline(never)]
 #[track_caller]
 pub(crate) fn update_shared<T: Atomic>(address: u32, update: Update, x: T) -> T {

@@ -10,13 +10,13 @@ pub mod long;
 pub mod plan;
 pub mod scatter;
 pub mod short;
-mod slice;
-mod vectors;
+pub(crate) mod slice;
 
 use lanewise_simt::Global;
 pub use slice::SHARED_BYTES as SLICE_BYTES;
 
 use super::ordinals::Ordinals;
+use crate::vectors;
 
 /// The values of 16 bits.
 pub const VALUES: u32 = 1 << 16;

@@ -23,6 +23,7 @@ use super::readers::{Counting, Map, Strided};
 use super::runner::not;
 use super::scalar::{Cell, Start};
 use super::{Bindings, Words};
+pub use crate::histogram::erased::{Binning, Numbers};
 use crate::{Bool, Combiner, Device, Error, Item, MAX_ITEM_BYTES, Result, Sink, Slot, Source};
 
 /// Items of any one size, at any alignment.

@@ -5,16 +5,15 @@ mod indirect;
 mod numbers;
 mod packed;
 mod passes;
-mod planner;
 mod rearranged;
 mod shuttle;
 
 use lanewise_kernels::fused::{CELL_WORDS, Length};
 use lanewise_simt::Global;
-use planner::Planner;
 
 use super::job::Job;
 use crate::device::Gpu;
+use crate::device::planner::{self, Planner};
 use crate::{Error, Result};
 
 /// Sets of overrides that reach every GPU path on small inputs.

@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 use lanewise_simt::{Global, keep_rolled, opaque, thread, unroll};
 
-/// The loads that a thread has in flight.
+/// The most loads that a thread has in flight.
 const LOADS: usize = 8;
 
 /// The part that a block reads: every `of`th tile, beginning with tile `own`.
@@ -15,6 +15,12 @@ pub struct Turn {
 
 /// What is done with the items read.
 pub trait Visitor<T>: Copy {
+    /// The loads to have in flight, up to [`LOADS`]. Each takes four registers.
+    #[inline(always)]
+    fn loads(self) -> u32 {
+        LOADS as u32
+    }
+
     /// `items` were read together, starting at `place`.
     fn visit<const N: usize>(self, place: u64, items: [T; N]);
 }
@@ -33,18 +39,18 @@ pub fn visit<T: Pod, const PER: usize, const THREADS: u32>(
     if turn.own == 0 && loose < len {
         visitor.visit(loose, [items.get(loose)]);
     }
-    let tile = u64::from(THREADS) * LOADS as u64;
+    let tile = u64::from(THREADS) * u64::from(visitor.loads());
     let mut first = u64::from(turn.own) * tile + u64::from(thread());
     while first < count {
         keep_rolled();
         let left = (count - first).min(tile) as u32;
         let mut loaded = [[0u32; 4]; LOADS];
-        unroll!(i < LOADS, {
+        unroll!(i < LOADS, until visitor.loads(), {
             if i as u32 * THREADS < left {
                 loaded[i] = vectors.skip(first).cast().get(i as u32 * THREADS);
             }
         });
-        unroll!(i < LOADS, {
+        unroll!(i < LOADS, until visitor.loads(), {
             if i as u32 * THREADS < left {
                 let place = head + (first + i as u64 * u64::from(THREADS)) * PER as u64;
                 visitor.visit::<PER>(place, bytemuck::must_cast(loaded[i].map(opaque)));

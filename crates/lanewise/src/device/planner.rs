@@ -1,4 +1,4 @@
-//! Runs a plan twice: once to add up its scratch and load its kernels, and once to queue its work. So a sort that
+//! Runs a plan twice: once to add up its scratch and load its kernels, and once to queue its work. So a call that
 //! runs out of memory fails before it has changed anything.
 
 use lanewise_kernels::fused::Length;
@@ -10,7 +10,7 @@ use crate::device::{Gpu, Limits};
 /// Where scratch seems to lie while it is only being added up: clear of every real address.
 const UNPLACED: u64 = 1 << 62;
 
-pub(super) struct Planner<'a> {
+pub(crate) struct Planner<'a> {
     gpu: &'a Gpu,
     pub limits: Limits,
     /// The items of every column.
