@@ -5,20 +5,7 @@
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_select.cuh>
 
-#include <cstdint>
-
-// Mirrored in src/passes/peer.rs.
-struct Pass {
-  void* in;
-  void* values;
-  void* out;
-  void* values_out;
-  int* count;
-  void* scratch;
-  size_t scratch_bytes;
-  int len;
-  uint32_t limit;
-};
+#include "pass.cuh"
 
 struct Below {
   uint32_t limit;
@@ -27,10 +14,6 @@ struct Below {
 
 using u32 = uint32_t;
 
-#define PASS(name, call, ...)                                                                        \
-  extern "C" __attribute__((visibility("default"))) int peer_##name(Pass* p, cudaStream_t stream) { \
-    return cub::call(p->scratch, p->scratch_bytes, __VA_ARGS__, stream);                            \
-  }
 #define SUMS(name, T)                                                     \
   PASS(reduce_sum_##name, DeviceReduce::Sum, (T*)p->in, (T*)p->out, p->len) \
   PASS(inclusive_sum_##name, DeviceScan::InclusiveSum, (T*)p->in, (T*)p->out, p->len)

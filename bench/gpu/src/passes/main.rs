@@ -1,5 +1,6 @@
-//! Times lanewise's scans, reductions and selections beside CUB's, on the same buffers. See docs/speed.md.
+//! Times lanewise's scans, reductions, selections and histograms beside CUB's, on the same buffers. See docs/speed.md.
 
+mod histograms;
 #[allow(dead_code, reason = "the tests use the others")]
 #[path = "../../../../crates/lanewise/tests/conformance/operators.rs"]
 mod operators;
@@ -28,6 +29,9 @@ struct Options {
     /// Record the results, tab-separated
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Time only the histograms
+    #[arg(long)]
+    histograms: bool,
     /// Change a launch threshold
     #[arg(long, num_args = 2, value_names = ["NAME", "VALUE"])]
     tune: Vec<String>,
@@ -53,13 +57,10 @@ fn main() -> Result<()> {
     let peer = unsafe { Peer::load(&options.peer, &device) }?;
     let mut bench =
         Bench { device, peer, seed, table: "algorithm\ttype\titems\tinput\tms\tpeer\tpeer_ms\n".to_owned() };
-    bench.users_operator()?;
-    bench.sums::<i32>("i32", LARGE)?;
-    bench.sums::<i64>("i64", LARGE)?;
-    bench.sums::<f64>("f64", LARGE)?;
-    [LARGE, 1 << 24, 1 << 22, 1 << 20, 1 << 16].into_iter().try_for_each(|len| bench.sums::<f32>("f32", len))?;
-    bench.selections()?;
-    bench.without_peer()?;
+    if !options.histograms {
+        bench.passes()?;
+    }
+    bench.histograms()?;
     options.output.map_or(Ok(()), |path| Ok(std::fs::write(path, bench.table)?))
 }
 
@@ -83,6 +84,16 @@ impl Term for f64 {
 }
 
 impl Bench {
+    fn passes(&mut self) -> Result<()> {
+        self.users_operator()?;
+        self.sums::<i32>("i32", LARGE)?;
+        self.sums::<i64>("i64", LARGE)?;
+        self.sums::<f64>("f64", LARGE)?;
+        [LARGE, 1 << 24, 1 << 22, 1 << 20, 1 << 16].into_iter().try_for_each(|len| self.sums::<f32>("f32", len))?;
+        self.selections()?;
+        self.without_peer()
+    }
+
     fn sample<T: samples::Number>(&self, len: usize, shape: Shape, salt: u64) -> Result<Buffer<T>> {
         let mut items = self.device.zeroed(len)?;
         samples::fill(&self.device, &mut items, shape, self.seed ^ salt)?;

@@ -1,4 +1,4 @@
-//! CUB's passes, loaded from the library that `build-peer` makes of `cub_passes.cu`.
+//! CUB's passes, loaded from the library that `build-peer` makes of `cub_passes.cu` and `cub_histograms.cu`.
 
 use std::ffi::{c_int, c_void};
 use std::path::Path;
@@ -7,9 +7,10 @@ use anyhow::{Context, Result, ensure};
 use lanewise::{Buffer, Device};
 use libloading::Library;
 
-const SCRATCH_BYTES: usize = 64 << 20;
+/// A histogram keeps a copy of its bins for each block.
+const SCRATCH_BYTES: usize = 1 << 30;
 
-/// `Pass` in cub_passes.cu, up to its scratch.
+/// `Pass` in pass.cuh, up to its scratch.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Columns {
@@ -60,7 +61,7 @@ impl Peer {
         limit: u32,
     ) -> Result<impl FnMut() -> Result<()> + use<'_>> {
         let symbol = format!("peer_{}", name.replace([' ', '-', ','], "_"));
-        // SAFETY: every pass in cub_passes.cu has this signature.
+        // SAFETY: every pass is declared by pass.cuh with this signature.
         let function =
             unsafe { self.library.get::<unsafe extern "C" fn(*mut Pass, *mut c_void) -> c_int>(symbol.as_str())? };
         let stream = self.scratch.device().raw_stream().context("the peer needs a GPU")?;
