@@ -1,4 +1,4 @@
-"""NumPy arrays on the CPU: importing, the cost of a call, and large sorts."""
+"""NumPy arrays on the CPU: importing, the cost of a call, and large sorts and histograms."""
 
 import statistics
 import subprocess
@@ -35,6 +35,10 @@ def measure(seed: int) -> Iterator[Row]:
         yield beside_numpy("sort", kind, x, "NumPy", np.sort, 2, runs=7)
         yield beside_numpy("sort", kind, x, "NumPy stable", partial(np.sort, kind="stable"), 2, runs=1)
         yield beside_numpy("argsort", kind, x, "NumPy stable", partial(np.argsort, kind="stable"), 4, runs=1)
+        yield beside_numpy("histogram", kind, x, "NumPy", np.histogram, 2, runs=3)
+    yield beside_numpy(
+        "bincount", "u32", rng.integers(2**16, size=2**24, dtype=np.uint32), "NumPy", np.bincount, 2, runs=5
+    )
 
 
 def beside_numpy(
@@ -42,6 +46,5 @@ def beside_numpy(
 ) -> Row:
     ours = partial(getattr(lw, name), device="cpu")
     times = medians({"ours": lambda: ours(x), peer: lambda: theirs(x)}, by_the_clock, runs)
-    return Row(
-        name, kind, "2^24", "uniform", times["ours"], peer, times[peer], target, np.array_equal(ours(x), theirs(x))
-    )
+    found, wanted = [np.hstack(result) if isinstance(result, tuple) else result for result in (ours(x), theirs(x))]
+    return Row(name, kind, "2^24", "uniform", times["ours"], peer, times[peer], target, np.array_equal(found, wanted))

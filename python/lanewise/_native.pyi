@@ -260,6 +260,24 @@ def nonzero(
 def dedup(x: _ArrayLike, *, size: None = None, device: _Device = None, stream: _Stream = None) -> Any: ...
 @overload
 def dedup(x: _ArrayLike, *, size: int, device: _Device = None, stream: _Stream = None) -> tuple[Any, Any]: ...
+def histogram(
+    x: _ArrayLike,
+    bins: _ArrayLike = 10,
+    range: tuple[float, float] | None = None,
+    *,
+    weights: _ArrayLike = None,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> tuple[Any, Any]: ...
+def bincount(
+    x: _ArrayLike,
+    weights: _ArrayLike = None,
+    minlength: int = 0,
+    *,
+    size: int | None = None,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> Any: ...
 @overload
 def run_length_encode(
     x: _ArrayLike, *, size: None = None, index_dtype: _DType = None, device: _Device = None, stream: _Stream = None

@@ -77,6 +77,28 @@ typedef struct {
     void *context;
 } lanewise_allocator;
 
+// Rows of pixels, each of which is `channels` neighbouring samples.
+typedef struct {
+    size_t channels;
+    // The pixels in a row.
+    size_t width;
+    // The rows.
+    size_t height;
+    // The samples from the start of one row to the start of the next.
+    size_t row_stride;
+} lanewise_pixels;
+
+// One histogram. A bin holds the samples from its own edge up to the next, and the last also those at the last edge.
+typedef struct {
+    // For even bins, the first and last edge: two items of the dtype of `edges`, in host memory. Otherwise null.
+    const void *range;
+    // One more than the bins, of the dtype of the samples or `LANEWISE_F64`. With a `range` they are written, unless
+    // their `len` is zero. Without one they are read.
+    lanewise_array edges;
+    // The result for each bin: a 64-bit integer, or a `double` if there are float weights.
+    lanewise_array totals;
+} lanewise_bins;
+
 // `LANEWISE_SUM`, `LANEWISE_PRODUCT`, `LANEWISE_MIN` or `LANEWISE_MAX`.
 typedef uint32_t lanewise_builtin;
 
@@ -235,6 +257,24 @@ lanewise_status lanewise_set_scratch_cap(const lanewise_device *device, size_t b
 
 // Waits for the device, then gives back its idle memory.
 lanewise_status lanewise_trim(const lanewise_device *device);
+
+// Writes how many samples lie in each bin, or the sum of their `weights` unless that is null.
+//
+// `bins` has `bins_len` entries: one if `pixels` is null, else one for each of the first channels, up to four. There
+// is a weight for each pixel. Samples in no bin are left out, and edges that fall are a fault.
+lanewise_status lanewise_histograms(const lanewise_device *device,
+                                    lanewise_array samples,
+                                    const lanewise_array *weights,
+                                    const lanewise_pixels *pixels,
+                                    const lanewise_bins *bins,
+                                    size_t bins_len);
+
+// Writes how often each index of `totals` occurs among the integers `indices`, or the sum of its `weights` unless
+// that is null. Any other number is a fault.
+lanewise_status lanewise_bincount(const lanewise_device *device,
+                                  lanewise_array indices,
+                                  const lanewise_array *weights,
+                                  lanewise_array totals);
 
 // A combiner for any suitable dtype, which needs no destroying. Any other constant gives null, which calls refuse.
 const lanewise_operator *lanewise_op(lanewise_builtin builtin);

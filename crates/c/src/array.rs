@@ -6,6 +6,8 @@ use std::slice;
 use lanewise::MAX_ITEM_BYTES;
 use lanewise_dynamic::{self as dynamic, DType, Error, Result};
 
+use crate::status::required;
+
 /// The type of an item: `LANEWISE_BOOL` to `LANEWISE_TIME`, or `LANEWISE_STRUCT(bytes)`.
 pub type DTypeCode = u32;
 
@@ -122,4 +124,14 @@ impl Value {
 /// A length of zero stands for no rows.
 pub fn rows(row_len: usize) -> Option<usize> {
     (row_len != 0).then_some(row_len)
+}
+
+/// # Safety
+/// `first` is null, or starts `len` entries that last for `'a`.
+pub unsafe fn list<'a, T>(name: &'static str, first: *const T, len: usize) -> Result<&'a [T]> {
+    if len == 0 {
+        return Ok(&[]);
+    }
+    // SAFETY: the caller's promise.
+    required(name, (!first.is_null()).then(|| unsafe { slice::from_raw_parts(first, len) }))
 }

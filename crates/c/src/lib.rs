@@ -6,6 +6,7 @@
 mod array;
 mod buffer;
 mod device;
+mod histogram;
 mod operator;
 mod reduce;
 mod select;

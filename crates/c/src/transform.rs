@@ -1,10 +1,8 @@
 //! Calls that write one result for each item.
 
-use std::slice;
+use lanewise_dynamic::{self as dynamic, Strided};
 
-use lanewise_dynamic::{self as dynamic, Result, Strided};
-
-use crate::array::{Array, Value};
+use crate::array::{Array, Value, list};
 use crate::device::{Device, run};
 use crate::operator::{Operator, foreign};
 use crate::status::{Status, required};
@@ -99,14 +97,4 @@ pub unsafe extern "C" fn lanewise_copy_strided(
         let to = Strided { first: to.get("to")?, strides: list("to_strides", to_strides, axes)? };
         dynamic::copy_strided(device, list("shape", shape, axes)?, from, to)
     })
-}
-
-/// # Safety
-/// `first` is null, or starts `len` entries that last for `'a`.
-unsafe fn list<'a, T>(name: &'static str, first: *const T, len: usize) -> Result<&'a [T]> {
-    if len == 0 {
-        return Ok(&[]);
-    }
-    // SAFETY: the caller's promise.
-    required(name, (!first.is_null()).then(|| unsafe { slice::from_raw_parts(first, len) }))
 }

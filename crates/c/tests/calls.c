@@ -68,6 +68,27 @@ static void scans(const lanewise_device *device) {
     EXPECT(count == 4 && more[2] == 5);
 }
 
+static void histograms(const lanewise_device *device) {
+    uint64_t counts[4] = {0};
+    double sums[2] = {0};
+    lanewise_array totals = lanewise_on_host(counts, 2, LANEWISE_U64);
+    lanewise_bins even = {.range = (int32_t[]){0, 5}, .edges = ints(out, 3), .totals = totals};
+    GIVES(lanewise_histograms(device, IN, NULL, NULL, &even, 1), out, 0, 3, 5);
+    EXPECT(counts[0] == 1 && counts[1] == 4);
+
+    lanewise_array edges = lanewise_on_host((double[]){-1, 0.5, 9}, 3, LANEWISE_F64);
+    lanewise_bins both[2] = {even, {.edges = edges, .totals = lanewise_on_host(counts + 2, 2, LANEWISE_U64)}};
+    lanewise_pixels column = {.channels = 2, .width = 1, .height = 2, .row_stride = 4};
+    OK(lanewise_histograms(device, IN, NULL, &column, both, 2));
+    EXPECT(counts[0] == 0 && counts[1] == 2 && counts[2] == 1 && counts[3] == 1);
+
+    lanewise_array weights = lanewise_on_host((float[]){0.5f, 2, 4}, 3, LANEWISE_F32);
+    OK(lanewise_bincount(device, ints((int32_t[]){1, 0, 1}, 3), &weights, lanewise_on_host(sums, 2, LANEWISE_F64)));
+    EXPECT(sums[0] == 2 && sums[1] == 4.5);
+    FAILS(lanewise_bincount(device, IN, NULL, totals), FAULT, "index");
+    FAILS(lanewise_histograms(device, IN, NULL, NULL, NULL, 1), ARGUMENT, "bins");
+}
+
 static void selections(const lanewise_device *device) {
     GIVES(lanewise_select(device, IN, IN, ints(out, 5), COUNT), out, 3, 3, 5, 5, -1);
     GIVES(lanewise_partition(device, IN, IN, ints(out, 6), COUNT), out, 3, 3, 5, 5, -1, 0);
@@ -222,7 +243,7 @@ int main(void) {
     const char *name = lanewise_device_name(device);
     EXPECT((lanewise_device_stream(device) != NULL) == !strncmp(name, "cuda", 4));
     void (*const tests[])(const lanewise_device *) = {
-        sorts, reductions, scans, selections, transforms, operators, bad_arguments, scratch_cap,
+        sorts, reductions, scans, selections, histograms, transforms, operators, bad_arguments, scratch_cap,
     };
     for (size_t i = 0; i < sizeof tests / sizeof *tests; i++) tests[i](device);
     if (!strcmp(name, "emulator")) allocator();

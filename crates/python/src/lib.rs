@@ -36,6 +36,7 @@ mod native {
         arrays::arrow::{ArrowChunk, export_arrow, read_arrow, read_arrow_stream},
         arrays::dlpack::{export_dlpack, take_dlpack},
         arrays::torch::meet_torch,
+        calls::histogram::{bincount, histogram},
         calls::reduce::{all, any, argmax, argmin, count_nonzero, dot, max, min, prod, reduce, sum},
         calls::runs::{dedup, reduce_by_key, run_length_decode, run_length_encode},
         calls::scan::{cumsum, scan, scan_by_key},

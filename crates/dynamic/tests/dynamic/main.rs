@@ -5,6 +5,7 @@
 mod arguments;
 mod capture;
 mod foreign;
+mod histograms;
 mod items;
 mod moving;
 mod reducing;

@@ -2,6 +2,7 @@
 
 #![allow(clippy::too_many_arguments, reason = "these are Python's keywords")]
 
+pub mod histogram;
 pub mod reduce;
 pub mod runs;
 pub mod scan;

@@ -1,0 +1,208 @@
+//! Histograms.
+
+use lanewise::Device;
+use lanewise_dynamic::{self as dynamic, Array, Bins, DType};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyString};
+
+use super::{Maybe, Object, check_1d, check_same_shape, count_of, one_or_tuple, wrong_dtype};
+use crate::arrays::{Argument, Item};
+use crate::call::Call;
+use crate::output::{Output, Wanted};
+use crate::site::Site;
+
+/// What `bins` and `range` ask for.
+enum Asked<'py> {
+    /// Even bins whose edges the device can compute as NumPy would.
+    Rounded(usize, [f64; 2]),
+    /// Even bins over a range of NumPy's scalars, or over that of the samples.
+    OnHost(usize, Option<Object<'py>>),
+    Edges(Box<Argument<'py>>),
+}
+
+impl<'py> Asked<'py> {
+    fn read(site: &Site<'_, 'py>, bins: Maybe<'_, 'py>, range: Maybe<'_, 'py>) -> PyResult<Self> {
+        let refuse = || PyValueError::new_err("`bins` must be an integer from 1 to 2^30, or at least two edges");
+        let len = match bins.map(|bins| (bins, bins.extract::<i64>())) {
+            None => 10,
+            Some((_, Ok(len))) => {
+                usize::try_from(len).ok().filter(|len| (1..=Device::MOST_BINS).contains(len)).ok_or_else(refuse)?
+            }
+            Some((bins, _)) if bins.is_instance_of::<PyString>() => return Err(refuse()),
+            Some((bins, _)) => {
+                let edges = site.read("bins", bins)?;
+                check_real(&edges).and_then(|()| check_1d(&edges))?;
+                return if edges.operand.len() < 2 { Err(refuse()) } else { Ok(Self::Edges(edges.into())) };
+            }
+        };
+        let Some(range) = range else { return Ok(Self::OnHost(len, None)) };
+        let (ends, are_plain): (Object<'py>, bool) =
+            python!(range.py(), "lanewise._bins", "read_range").call1((range,))?.extract()?;
+        Ok(if are_plain { Self::Rounded(len, ends.extract()?) } else { Self::OnHost(len, Some(ends)) })
+    }
+}
+
+fn is_float(item: &Item<'_>) -> bool {
+    matches!(item.dtype, DType::F16 | DType::BF16 | DType::F32 | DType::F64)
+}
+
+fn check_real(argument: &Argument<'_>) -> PyResult<()> {
+    let is_real = argument.item().is_integer() || is_float(argument.item());
+    if is_real { Ok(()) } else { Err(wrong_dtype(argument, "integers or real floats")) }
+}
+
+fn read_weights<'py>(
+    site: &Site<'_, 'py>,
+    x: &Argument<'py>,
+    weights: Maybe<'_, 'py>,
+) -> PyResult<Option<Argument<'py>>> {
+    let weights = weights.map(|weights| site.read("weights", weights)).transpose()?;
+    weights.iter().try_for_each(|weights| check_real(weights).and_then(|()| check_same_shape(x, weights)))?;
+    Ok(weights)
+}
+
+/// Waits for a NumPy array of the least and the greatest of `items`. It is empty if there are none.
+fn extremes<'py>(call: &Call<'_, 'py>, items: Option<Array>, item: &Item<'py>) -> PyResult<Object<'py>> {
+    let (mut words, size) = ([0u64; 2], item.dtype.size());
+    let items = items.filter(|items| !items.is_empty());
+    if let Some(items) = items {
+        let address = (&raw mut words).expose_provenance() as u64;
+        // SAFETY: a call is done with a host array when it returns, and a real number has at most 8 bytes.
+        let [least, greatest] = [0, size].map(|at| unsafe { Array::on_host(address + at as u64, 1, item.dtype) });
+        call.run(|device| {
+            dynamic::min(device, items, None, least).and_then(|()| dynamic::max(device, items, None, greatest))
+        })?;
+    }
+    let bytes = &lanewise::bytemuck::bytes_of(&words)[..items.map_or(0, |_| 2 * size)];
+    python!(call.py, "lanewise._bins", "decode").call1((PyBytes::new(call.py, bytes), item.native()?.spec(call.py)))
+}
+
+/// A new result like `x` that holds `edges`, and those in a type that the samples can be compared with.
+fn place_edges<'a, 'py>(
+    call: &Call<'_, 'py>,
+    edges: &Argument<'py>,
+    wanted: Wanted<'a, 'py>,
+) -> PyResult<(Output<'a, 'py>, Array)> {
+    let compared = if wanted.item.dtype == wanted.like.item().dtype { wanted.item.dtype } else { DType::F64 };
+    let (output, items) = (wanted.prepare(call)?, call.plain(&edges.operand)?);
+    let copy = output.array();
+    call.run(|device| dynamic::cast(device, items, copy))?;
+    Ok((output, call.plain_as(&edges.operand, &Item::number(compared))?))
+}
+
+/// Return how many items of the flattened `x` lie in each bin, and the edges of the bins, as `numpy.histogram` does.
+///
+/// `bins` is the edges, or a number of even bins over `range`. Without a `range` the call waits for the extremes of
+/// `x`. With `weights`, each bin has the sum of its items' weights, and the same bits on every device.
+///
+/// >>> lw.histogram(np.array([0.5, 1.0, 1.5, 4.0]), bins=2, range=(0, 2))
+/// (array([1, 2]), array([0., 1., 2.]))
+#[pyfunction]
+#[pyo3(
+    signature = (x, bins=None, range=None, *, weights=None, device=None, stream=None),
+    text_signature = "(x, bins=10, range=None, *, weights=None, device=None, stream=None)"
+)]
+pub fn histogram<'py>(
+    x: &Object<'py>,
+    bins: Maybe<'_, 'py>,
+    range: Maybe<'_, 'py>,
+    weights: Maybe<'_, 'py>,
+    device: Maybe<'_, 'py>,
+    stream: Maybe<'_, 'py>,
+) -> PyResult<Object<'py>> {
+    let site = Site::new(device, stream)?;
+    let x = site.read("x", x)?;
+    check_real(&x)?;
+    let (asked, weights) = (Asked::read(&site, bins, range)?, read_weights(&site, &x, weights)?);
+    let given = if let Asked::Edges(edges) = &asked { Some(&**edges) } else { None };
+    let inputs: Vec<_> = [Some(&x), given, weights.as_ref()].into_iter().flatten().collect();
+    let weight = weights.as_ref().map(Argument::item).filter(|item| item.dtype != DType::Bool);
+    let total = weight.map_or(Ok(Item::number(DType::I64)), Item::native)?;
+    let summed = Item::number(if is_float(&total) { DType::F64 } else { DType::I64 });
+    site.call(&inputs, None, |call| {
+        let samples = call.plain(&x.operand)?;
+        let weights = weights.as_ref().map(|weights| call.plain(&weights.operand)).transpose()?;
+        let finish = |edges: Output<'_, 'py>, bins: Bins<'static>| {
+            let shape = [edges.array().len() - 1];
+            let totals = Wanted::new(&x, &shape, &total).prepare(call)?;
+            let count =
+                |device: &Device, totals| dynamic::histograms(device, samples, weights, None, &[(bins, totals)]);
+            totals.write_as(call, &summed, count)?;
+            one_or_tuple(call.py, vec![totals.deliver(call)?, edges.deliver(call)?])
+        };
+        let between = |edges: &Argument<'py>| {
+            let item = edges.item().native()?;
+            let (output, compared) = place_edges(call, edges, Wanted::new(&x, edges.shape(), &item))?;
+            finish(output, Bins::Edges(compared))
+        };
+        match &asked {
+            Asked::Edges(edges) => between(edges),
+            Asked::OnHost(len, ends) => {
+                let extremes = extremes(call, ends.is_none().then_some(samples), x.item())?;
+                let edges = python!(call.py, "lanewise._bins", "even_edges").call1((extremes, len, ends))?;
+                between(&site.read("bins", &edges)?)
+            }
+            &Asked::Rounded(len, range) => {
+                let own = Some(x.item().dtype).filter(|dtype| matches!(dtype, DType::F16 | DType::F32));
+                let (shape, item) = ([len + 1], Item::number(own.unwrap_or(DType::F64)));
+                let edges = Wanted::new(&x, &shape, &item).prepare(call)?;
+                let edges_out = edges.array();
+                finish(edges, Bins::Rounded { range, edges_out })
+            }
+        }
+    })
+}
+
+/// Return how often each whole number occurs in the 1-D `x`, or the sum of its `weights`, as `numpy.bincount` does.
+///
+/// The call waits for the greatest item. With a `size` it does not, and returns that many bins. An item in none is then
+/// an error, which a GPU raises when lanewise next waits for it.
+///
+/// >>> lw.bincount(np.array([3, 0, 3]))
+/// array([1, 0, 0, 2])
+#[pyfunction]
+#[pyo3(signature = (x, weights=None, minlength=0, *, size=None, device=None, stream=None))]
+pub fn bincount<'py>(
+    x: &Object<'py>,
+    weights: Maybe<'_, 'py>,
+    minlength: i64,
+    size: Option<i64>,
+    device: Maybe<'_, 'py>,
+    stream: Maybe<'_, 'py>,
+) -> PyResult<Object<'py>> {
+    let (site, size) = (Site::new(device, stream)?, count_of("size", size)?);
+    let (x, minlength) = (site.read("x", x)?, count_of("minlength", Some(minlength))?.unwrap_or(0));
+    check_1d(&x)?;
+    check_real(&x)?;
+    if !x.item().is_integer() && x.operand.len() > 0 {
+        return Err(wrong_dtype(&x, "integers"));
+    }
+    let index = if x.item().is_integer() { x.item().clone() } else { Item::number(DType::I64) };
+    let weights = read_weights(&site, &x, weights)?;
+    let total = Item::number(if weights.is_some() { DType::F64 } else { DType::I64 });
+    let inputs: Vec<_> = [&x].into_iter().chain(&weights).collect();
+    site.call(&inputs, None, |call| {
+        let indices = call.plain_as(&x.operand, &index)?;
+        let as_floats =
+            |all: &Argument<'py>| call.plain_as(&all.operand, if is_float(all.item()) { all.item() } else { &total });
+        let weights = weights.as_ref().map(as_floats).transpose()?;
+        let found: Vec<i128> =
+            extremes(call, size.is_none().then_some(indices), &index)?.call_method0("tolist")?.extract()?;
+        let needed = match found[..] {
+            [least, _] if least < 0 => {
+                return Err(PyValueError::new_err(format!("`x` holds {least}, which is negative")));
+            }
+            [_, greatest] if greatest >= Device::MOST_BINS as i128 => {
+                return Err(PyValueError::new_err(format!("`x` holds {greatest}, but there may be at most 2^30 bins")));
+            }
+            [_, greatest] => greatest as usize + 1,
+            _ => size.unwrap_or(0),
+        };
+        let shape = [needed.max(minlength)];
+        let totals = Wanted::new(&x, &shape, &total).prepare(call)?;
+        let room = totals.array();
+        call.run(|device| dynamic::bincount(device, indices, weights, room))?;
+        totals.deliver(call)
+    })
+}
