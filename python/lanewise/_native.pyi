@@ -220,6 +220,79 @@ def scan(
     device: _Device = None,
     stream: _Stream = None,
 ) -> Any: ...
+def segmented_sort(
+    x: _ArrayLike,
+    offsets: _ArrayLike,
+    descending: bool = False,
+    *,
+    ends: _ArrayLike | None = None,
+    bits: _Bits = None,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> Any: ...
+def segmented_argsort(
+    x: _ArrayLike,
+    offsets: _ArrayLike,
+    descending: bool = False,
+    *,
+    ends: _ArrayLike | None = None,
+    bits: _Bits = None,
+    index_dtype: _DType = None,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> Any: ...
+def segmented_sort_pairs(
+    keys: _ArrayLike,
+    values: _ArrayLike,
+    offsets: _ArrayLike,
+    descending: bool = False,
+    *,
+    ends: _ArrayLike | None = None,
+    bits: _Bits = None,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> tuple[Any, Any]: ...
+def segmented_reduce(
+    x: _ArrayLike,
+    offsets: _ArrayLike,
+    op: _Op = "sum",
+    *,
+    ends: _ArrayLike | None = None,
+    dtype: _DType = None,
+    initial: Any = None,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> Any: ...
+def segmented_argmin(
+    x: _ArrayLike,
+    offsets: _ArrayLike,
+    *,
+    ends: _ArrayLike | None = None,
+    index_dtype: _DType = None,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> Any: ...
+def segmented_argmax(
+    x: _ArrayLike,
+    offsets: _ArrayLike,
+    *,
+    ends: _ArrayLike | None = None,
+    index_dtype: _DType = None,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> Any: ...
+def segmented_scan(
+    x: _ArrayLike,
+    offsets: _ArrayLike,
+    op: _Op = "sum",
+    *,
+    ends: _ArrayLike | None = None,
+    dtype: _DType = None,
+    exclusive: bool = False,
+    initial: Any = None,
+    device: _Device = None,
+    stream: _Stream = None,
+) -> Any: ...
 def scan_by_key(
     keys: _ArrayLike,
     values: _ArrayLike,

@@ -1,5 +1,7 @@
 """Every function against NumPy, over dtypes, shapes and views. The samples' sums are exact, so none needs a bound."""
 
+from itertools import pairwise
+
 import lanewise as lw
 import numpy as np
 import pytest
@@ -132,6 +134,40 @@ def test_by_key(target):
         check(target.call(lw.scan_by_key, keys, items, op), totals)
         ends = starts + np.diff(starts, append=len(keys)) - 1
         check(target.call(lw.reduce_by_key, keys, items, op), (keys[starts], totals[ends]))
+
+
+def test_segments(target):
+    for rng, x in cases(target, ORDERED, ranks=[1], rounds=2):
+        offsets = np.sort(rng.integers(len(x) + 1, size=rng.integers(1, 9))).astype(rng.choice(["int32", "int64"]))
+        spans, descending = [slice(*pair) for pair in pairwise(offsets)], bool(rng.integers(2))
+        order = np.arange(len(x))
+        for span in spans:
+            order[span] = span.start + stable_order(x[span], 0, descending)
+        check(target.call(lw.segmented_argsort, x, offsets, descending), order)
+        check(target.call(lw.segmented_sort, x, offsets, descending), x[order])
+        items = values(rng, "int16", x.shape)
+        check(target.call(lw.segmented_sort_pairs, x, items, offsets, descending), (x[order], items[order]))
+
+        sums = np.array([items[span].sum() for span in spans], np.int64)
+        check(target.call(lw.segmented_reduce, items, offsets, "sum"), sums)
+        running = items.copy()
+        for span in spans:
+            running[span] = np.maximum.accumulate(items[span])
+        check(target.call(lw.segmented_scan, items, offsets, "max"), running)
+        filled = np.unique(offsets)
+        for ours, theirs in [(lw.segmented_argmin, np.argmin), (lw.segmented_argmax, np.argmax)]:
+            firsts = [begin + theirs(x[begin:end]) for begin, end in pairwise(filled)]
+            check(target.call(ours, x, filled), np.array(firsts, np.int64))
+
+
+def test_segments_given_by_their_ends():
+    x, begins, ends = np.array([5, 4, 3, 2, 1]), [3, 0], np.uint8([5, 2])
+    check(lw.segmented_sort(x, begins, ends=ends), np.array([4, 5, 3, 1, 2]))
+    check(lw.segmented_reduce(x, begins, "min", ends=ends, initial=2), np.array([1, 2]))
+    with pytest.raises(Exception, match="over another"):
+        lw.segmented_sort(x, [0, 1], ends=[2, 3])
+    with pytest.raises(TypeError, match="offsets"):
+        lw.segmented_sort(x, [0.0, 1.0])
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "int64"])

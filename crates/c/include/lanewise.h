@@ -134,6 +134,14 @@ typedef struct {
     size_t row_len;
 } lanewise_scan_options;
 
+// Runs of items, given by 32- or 64-bit integers. One that runs backwards or past the items is a fault.
+typedef struct {
+    // Segment `s` is the items from `offsets[s]` up to `offsets[s + 1]`.
+    lanewise_array offsets;
+    // Unless its `len` is zero, segment `s` ends at `ends[s]` instead. Only in a reduction may segments then overlap.
+    lanewise_array ends;
+} Segments;
+
 // Zeros, or a null pointer, give the defaults.
 typedef struct {
     // Unless zero, the greatest key comes first. Ties keep their input order in either direction.
@@ -362,6 +370,57 @@ lanewise_status lanewise_reduce_by_key(const lanewise_device *device,
                                        lanewise_array keys_out,
                                        lanewise_array totals_out,
                                        lanewise_array count);
+
+// `lanewise_sort` of each segment. A key that is in none keeps its place.
+lanewise_status lanewise_segmented_sort(const lanewise_device *device,
+                                        lanewise_array keys,
+                                        Segments segments,
+                                        lanewise_array keys_out,
+                                        const lanewise_sort_options *options);
+
+// `lanewise_sort_pairs` of each segment.
+lanewise_status lanewise_segmented_sort_pairs(const lanewise_device *device,
+                                              lanewise_array keys,
+                                              lanewise_array values,
+                                              Segments segments,
+                                              lanewise_array keys_out,
+                                              lanewise_array values_out,
+                                              const lanewise_sort_options *options);
+
+// `lanewise_argsort` of each segment, with indices into all the keys.
+lanewise_status lanewise_segmented_argsort(const lanewise_device *device,
+                                           lanewise_array keys,
+                                           Segments segments,
+                                           lanewise_array indices,
+                                           const lanewise_sort_options *options);
+
+// `lanewise_reduce` of each segment. An empty one that has no result is a fault.
+lanewise_status lanewise_segmented_reduce(const lanewise_device *device,
+                                          lanewise_array items,
+                                          Segments segments,
+                                          const lanewise_operator *op,
+                                          lanewise_value initial,
+                                          lanewise_array out);
+
+// The index, among all the items, of each segment's `lanewise_min`. An empty one is a fault.
+lanewise_status lanewise_segmented_argmin(const lanewise_device *device,
+                                          lanewise_array items,
+                                          Segments segments,
+                                          lanewise_array out);
+
+// The index, among all the items, of each segment's `lanewise_max`. An empty one is a fault.
+lanewise_status lanewise_segmented_argmax(const lanewise_device *device,
+                                          lanewise_array items,
+                                          Segments segments,
+                                          lanewise_array out);
+
+// `lanewise_scan` of each segment. Where an item is in none, `out` is left as it is.
+lanewise_status lanewise_segmented_scan(const lanewise_device *device,
+                                        lanewise_array items,
+                                        Segments segments,
+                                        const lanewise_operator *op,
+                                        lanewise_array out,
+                                        const lanewise_scan_options *options);
 
 // Writes, in order, the items whose number in `mask` is not zero.
 //

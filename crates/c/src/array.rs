@@ -86,6 +86,10 @@ pub struct Array {
 }
 
 impl Array {
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
     pub fn get(self, name: &'static str) -> Result<dynamic::Array> {
         let make = match self.memory {
             LANEWISE_HOST_MEMORY => dynamic::Array::on_host,

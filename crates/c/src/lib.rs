@@ -9,6 +9,7 @@ mod device;
 mod histogram;
 mod operator;
 mod reduce;
+mod segmented;
 mod select;
 mod sort;
 mod status;

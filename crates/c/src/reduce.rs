@@ -106,7 +106,7 @@ pub struct ScanOptions {
     row_len: usize,
 }
 
-fn scan(options: Option<&ScanOptions>, out: dynamic::Array) -> Scan<'_> {
+pub fn scan(options: Option<&ScanOptions>, out: dynamic::Array) -> Scan<'_> {
     options.map_or_else(Scan::default, |options| Scan {
         exclusive: options.exclusive != 0,
         initial: options.initial.bytes(out),

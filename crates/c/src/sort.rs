@@ -21,11 +21,12 @@ pub struct SortOptions {
     row_len: usize,
 }
 
-fn order(options: Option<&SortOptions>) -> Order {
+pub fn order(options: Option<&SortOptions>) -> Order {
     options.map_or_else(Order::default, |options| Order {
         descending: options.descending != 0,
         bits: (options.has_bits != 0).then_some(options.begin_bit..options.end_bit),
         row_len: rows(options.row_len),
+        segments: None,
     })
 }
 

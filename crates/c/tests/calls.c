@@ -38,6 +38,20 @@ static void sorts(const lanewise_device *device) {
     GIVES(lanewise_sort_pairs(device, IN, values, ints(out, 6), values, NULL), more, 5, 1, 2, 0, 3, 4);
 }
 
+static void segments(const lanewise_device *device) {
+    lanewise_segments three = {.offsets = ints((int32_t[]){0, 3, 3, 6}, 4)};
+    lanewise_segments two = {.offsets = ints((int32_t[]){4, 1}, 2), .ends = ints((int32_t[]){6, 3}, 2)};
+    const lanewise_operator *sum = lanewise_op(LANEWISE_SUM);
+    GIVES(lanewise_segmented_sort(device, IN, three, ints(out, 6), NULL), out, 0, 3, 3, -1, 5, 5);
+    GIVES(lanewise_segmented_argsort(device, IN, two, ints(more, 6), NULL), more, 0, 2, 1, 3, 5, 4);
+    GIVES(lanewise_segmented_sort_pairs(device, IN, ints(more, 6), three, ints(out, 6), ints(more, 6), NULL), more, 1, 0, 2, 4, 3, 5);
+    GIVES(lanewise_segmented_reduce(device, IN, three, sum, NULL, ints(out, 3)), out, 6, 0, 9);
+    GIVES(lanewise_segmented_argmin(device, IN, two, ints(out, 2)), out, 5, 2);
+    GIVES(lanewise_segmented_argmax(device, IN, two, ints(out, 2)), out, 4, 1);
+    GIVES(lanewise_segmented_scan(device, IN, three, sum, ints(out, 6), NULL), out, 3, 6, 6, 5, 10, 9);
+    FAILS(lanewise_segmented_argmin(device, IN, three, ints(out, 3)), FAULT, "empty segment");
+}
+
 static void reductions(const lanewise_device *device) {
     GIVES(lanewise_reduce(device, IN, lanewise_op(LANEWISE_MAX), &(int32_t){4}, 2, ints(out, 3)), out, 4, 5, 5);
     GIVES(lanewise_reduce(device, IN, lanewise_op(LANEWISE_MIN), NULL, 0, ints(out, 1)), out, -1);
@@ -243,7 +257,7 @@ int main(void) {
     const char *name = lanewise_device_name(device);
     EXPECT((lanewise_device_stream(device) != NULL) == !strncmp(name, "cuda", 4));
     void (*const tests[])(const lanewise_device *) = {
-        sorts, reductions, scans, selections, histograms, transforms, operators, bad_arguments, scratch_cap,
+        sorts, segments, reductions, scans, selections, histograms, transforms, operators, bad_arguments, scratch_cap,
     };
     for (size_t i = 0; i < sizeof tests / sizeof *tests; i++) tests[i](device);
     if (!strcmp(name, "emulator")) allocator();

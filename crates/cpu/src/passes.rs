@@ -54,7 +54,7 @@ fn map_chunks<T: Send>(len: usize, work: impl Fn(Range<usize>) -> T + Copy + Syn
     let level = Level::preferred();
     let (threads, chunks) = (threads_for(len), len.div_ceil(CHUNK));
     // A thread takes neighbouring chunks, since the memory's prefetcher is slow to start after each jump.
-    let tasks = chunks.min(16 * threads);
+    let tasks = chunks.min(16 * threads).max(chunks / 32);
     let results = threads::map(threads, tasks, |task| {
         let one = |index| {
             level.vectorise(

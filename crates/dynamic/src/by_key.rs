@@ -48,13 +48,7 @@ pub fn scan_by_key(
     with_labels(device, keys, |labels| scan_runs(device, labels, values, &plan, out))
 }
 
-pub(crate) fn scan_runs(
-    device: &Device,
-    labels: Reading,
-    values: Argument,
-    plan: &Plan,
-    out: Argument,
-) -> lanewise::Result<()> {
+fn scan_runs(device: &Device, labels: Reading, values: Argument, plan: &Plan, out: Argument) -> lanewise::Result<()> {
     let (labels, values, accumulation) = (labels.carried::<u64>(), plan.reading(values, out), &plan.accumulation);
     let (combine, out) = (accumulation.combine, accumulation.writing(out));
     with_carrier!(accumulation.size(), T => {

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use lanewise::{Device, Sorter, Source, constant, ops};
+use lanewise::{Device, Segments, Sorter, Source, constant, ops};
 
 use crate::array::{Argument, with_scratch};
-use crate::{Array, DType, Result, rows};
+use crate::{Array, Bounds, DType, Error, Result, rows};
 
 /// The options of a sort.
 #[derive(Clone, Debug, Default)]
@@ -16,6 +16,8 @@ pub struct Order {
     pub bits: Option<Range<u32>>,
     /// Sorts each run of this many items by itself.
     pub row_len: Option<usize>,
+    /// Sorts each of these by itself. Indices then count from the first of all the keys.
+    pub segments: Option<Bounds>,
 }
 
 /// What a sort writes.
@@ -24,6 +26,19 @@ pub(crate) enum Output {
     Keys(Argument),
     Pairs { values: Argument, keys_out: Argument, values_out: Argument },
     Indices(Argument),
+}
+
+impl Output {
+    pub fn slice(self, items: Range<usize>) -> Self {
+        let part = |array: Argument| array.slice(items.clone());
+        match self {
+            Self::Keys(keys_out) => Self::Keys(part(keys_out)),
+            Self::Pairs { values, keys_out, values_out } => {
+                Self::Pairs { values: part(values), keys_out: part(keys_out), values_out: part(values_out) }
+            }
+            Self::Indices(indices) => Self::Indices(part(indices)),
+        }
+    }
 }
 
 /// Writes the keys in order. `keys_out` may be exactly `keys`.
@@ -90,15 +105,23 @@ impl Order {
     }
 
     fn run_on_numbers(&self, device: &Device, keys: Argument, output: Output) -> Result {
-        match self.row_len {
-            Some(row_len) => rows::sort(device, keys, row_len, self, output),
-            None => self.run_whole(device, keys, output),
+        match (self.row_len, self.segments) {
+            (Some(_), Some(_)) => Err(Error::argument("row_len", "a call with segments has no rows")),
+            (Some(row_len), None) => rows::sort(device, keys, row_len, self, output),
+            (None, bounds) => self.run_within(device, keys, bounds.map(Bounds::segments).transpose()?.as_ref(), output),
         }
     }
 
-    /// Sorts numbers, whatever the rows.
-    pub(crate) fn run_whole(&self, device: &Device, keys: Argument, output: Output) -> Result {
+    /// Sorts numbers within `segments`, whatever the options say of those and of rows.
+    pub(crate) fn run_within(
+        &self,
+        device: &Device,
+        keys: Argument,
+        segments: Option<&Segments>,
+        output: Output,
+    ) -> Result {
         let sorter = self.bits.iter().cloned().fold(device.sorter().descending(self.descending), Sorter::bits);
+        let sorter = segments.into_iter().fold(sorter, Sorter::segments);
         let dtype = if keys.dtype() == DType::Bool { DType::U8 } else { keys.dtype() };
         let outcome = with_type!(dtype, [U8 U16 U32 U64 U128 I8 I16 I32 I64 I128 F16 BF16 F32 F64], K => match output {
             Output::Keys(keys_out) if keys_out.is(keys) => sorter.sort(&mut keys.view_mut::<K>()),

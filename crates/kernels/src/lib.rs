@@ -6,6 +6,7 @@ pub mod histogram;
 pub mod operators;
 pub mod order;
 pub mod samples;
+pub mod segments;
 pub mod sort;
 mod vectors;
 pub mod word;

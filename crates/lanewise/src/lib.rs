@@ -14,6 +14,7 @@ mod fused;
 mod histogram;
 mod passes;
 pub mod samples;
+mod segments;
 mod sort;
 
 pub use device::{
@@ -34,6 +35,7 @@ pub use lanewise_kernels::operators::number::{Cast, Number, Ordered, Summand};
 #[doc(hidden)]
 pub use lanewise_op::__operator;
 pub use lanewise_op::{Bool, Complex, bf16, f16, math, op};
+pub use segments::Segments;
 #[doc(hidden)]
 pub use sort::SMALL_THRESHOLDS;
 pub use sort::{DoubleBuffer, Fields, Index, Key, MAX_ITEM_BYTES, Sorter, Tuple2, Tuple3, Tuple4};
@@ -50,5 +52,6 @@ pub mod __private {
 #[doc = include_str!("../../../docs/devices.md")]
 #[doc = include_str!("../../../docs/histograms.md")]
 #[doc = include_str!("../../../docs/passes.md")]
+#[doc = include_str!("../../../docs/segments.md")]
 #[doc = include_str!("../../../docs/sorting.md")]
 struct Readme;

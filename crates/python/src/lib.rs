@@ -40,6 +40,10 @@ mod native {
         calls::reduce::{all, any, argmax, argmin, count_nonzero, dot, max, min, prod, reduce, sum},
         calls::runs::{dedup, reduce_by_key, run_length_decode, run_length_encode},
         calls::scan::{cumsum, scan, scan_by_key},
+        calls::segmented::{
+            segmented_argmax, segmented_argmin, segmented_argsort, segmented_reduce, segmented_scan, segmented_sort,
+            segmented_sort_pairs,
+        },
         calls::select::{nonzero, partition, select},
         calls::sort::{argsort, sort, sort_pairs},
         calls::transform::transform,

@@ -92,6 +92,12 @@ impl<T> Global<T> {
         Self { address: backend::settled_u64(address), len: self.len.saturating_sub(items.to_u64()), item: PhantomData }
     }
 
+    /// The first `items`, or all if there are fewer.
+    #[inline(always)]
+    pub fn take(self, items: u64) -> Self {
+        Self { len: self.len.min(items), ..self }
+    }
+
     /// The same bytes as items of another type. A partial last item is left out.
     #[inline(always)]
     pub fn cast<U>(self) -> Global<U> {

@@ -5,6 +5,7 @@ mod histograms;
 #[path = "../../../../crates/lanewise/tests/conformance/operators.rs"]
 mod operators;
 mod peer;
+mod segments;
 
 use std::fmt::Write;
 use std::hash::{BuildHasher, RandomState};
@@ -32,6 +33,12 @@ struct Options {
     /// Time only the histograms
     #[arg(long)]
     histograms: bool,
+    /// Time only the segmented calls
+    #[arg(long)]
+    segments: bool,
+    /// Print the milliseconds of each kernel of a segmented sort
+    #[arg(long)]
+    profile: bool,
     /// Change a launch threshold
     #[arg(long, num_args = 2, value_names = ["NAME", "VALUE"])]
     tune: Vec<String>,
@@ -41,6 +48,7 @@ struct Bench {
     device: Device,
     peer: Peer,
     seed: u64,
+    is_profiled: bool,
     table: String,
 }
 
@@ -55,12 +63,23 @@ fn main() -> Result<()> {
     println!("{}; seed {seed}", device.description());
     // SAFETY: the user names the library.
     let peer = unsafe { Peer::load(&options.peer, &device) }?;
-    let mut bench =
-        Bench { device, peer, seed, table: "algorithm\ttype\titems\tinput\tms\tpeer\tpeer_ms\n".to_owned() };
-    if !options.histograms {
+    let mut bench = Bench {
+        device,
+        peer,
+        seed,
+        is_profiled: options.profile,
+        table: "algorithm\ttype\titems\tinput\tms\tpeer\tpeer_ms\n".to_owned(),
+    };
+    let is_all = !(options.segments || options.histograms);
+    if is_all {
         bench.passes()?;
     }
-    bench.histograms()?;
+    if is_all || options.segments {
+        bench.segments()?;
+    }
+    if is_all || options.histograms {
+        bench.histograms()?;
+    }
     options.output.map_or(Ok(()), |path| Ok(std::fs::write(path, bench.table)?))
 }
 
@@ -189,7 +208,7 @@ impl Bench {
                 $(self.compare(&$ours, &$theirs, kept as usize, |a, b| a == b)?;)+
             };
         }
-        for (input, limit) in [("keeps 50%", 1 << 31), ("keeps 1%", u32::MAX / 100)] {
+        for (input, limit) in [("keeps 90%", u32::MAX / 10 * 9), ("keeps 50%", 1 << 31), ("keeps 1%", u32::MAX / 100)] {
             row!(["select if", "u32", input], limit, device.select_if(&keys, ops::Below(limit), &mut ours), ours theirs);
         }
         row!(["partition if", "u32", "keeps 50%"], 1 << 31, device.partition(&keys, ops::Below(1 << 31), &mut ours), ours theirs);
@@ -222,6 +241,7 @@ impl Bench {
 
         let few = items.slice(..1000);
         let queueing = |call: &mut dyn FnMut() -> lanewise::Result<()>| {
+            call()?;
             self.device.synchronize()?;
             let start = Instant::now();
             (0..200).try_for_each(|_| call())?;

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use lanewise::{Buffer, Device};
 use libloading::Library;
 
-/// A histogram keeps a copy of its bins for each block.
-const SCRATCH_BYTES: usize = 1 << 30;
+/// A segmented sort keeps a copy of its keys.
+const SCRATCH_BYTES: usize = 2 << 30;
 
 /// `Pass` in pass.cuh, up to its scratch.
 #[derive(Clone, Copy, Default)]

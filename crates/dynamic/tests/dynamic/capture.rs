@@ -25,7 +25,7 @@ impl Pipeline {
 
     fn queue(&self, device: &Device) -> dynamic::Result {
         let [items, sums, values, decoded, lengths, greatest, count, total] = self.0.each_ref().map(|held| held.array);
-        dynamic::sort(device, items, items, &Order { descending: true, bits: None, row_len: Some(3) })?;
+        dynamic::sort(device, items, items, &Order { descending: true, bits: None, row_len: Some(3), segments: None })?;
         dynamic::scan(device, items, Combiner::Sum, Scan { row_len: Some(3), ..Scan::default() }, sums)?;
         dynamic::argmax(device, sums, Some(3), greatest)?;
         dynamic::fill(device, &[0; 4], lengths)?;

@@ -21,8 +21,10 @@ fn check(device: &Device, (dtype, value_size, index_type): (DType, u8, DType), c
     let (value_type, values) = (Opaque(value_size), random_bytes(keys.len() * usize::from(value_size), 2));
     let keys_in = |order: &[usize]| order.iter().map(|&index| keys[index]).collect::<Vec<_>>();
     for (descending, in_place) in [(false, true), (true, false)] {
-        let (order, what) =
-            (Order { descending, bits: None, row_len: count.map(|_| len) }, (dtype, count, len, descending));
+        let (order, what) = (
+            Order { descending, bits: None, row_len: count.map(|_| len), segments: None },
+            (dtype, count, len, descending),
+        );
         let stable = reference(&keys, len, descending, false);
         let output = |input: &Held| (!in_place).then(|| Held::room(device, input.array.dtype(), keys.len()));
 
@@ -73,8 +75,13 @@ fn rows_are_sorted_apart() {
 fn a_bit_range_applies_to_each_row() {
     for device in &devices() {
         let keys = Held::new(device, U8, &[0x21, 0x12, 0x11].repeat(30));
-        dynamic::sort(device, keys.array, keys.array, &Order { bits: Some(0..4), row_len: Some(3), descending: false })
-            .unwrap();
+        dynamic::sort(
+            device,
+            keys.array,
+            keys.array,
+            &Order { bits: Some(0..4), row_len: Some(3), ..Order::default() },
+        )
+        .unwrap();
         keys.check_bytes(&[0x21, 0x11, 0x12].repeat(30), "bits");
     }
 }

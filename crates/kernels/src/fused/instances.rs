@@ -6,6 +6,7 @@ use lanewise_simt::{Entry, Kernel, kernels};
 use super::each::each;
 use super::piped::{self, Footprint, PipedArgs, piped};
 use super::reduce::{reduce, reduce_loosely};
+use super::segmented::{self, SegmentedArgs, reduce_segments};
 use super::select::{count, partition, select};
 use super::steps::{Runs, Scan, Select};
 use super::stretch::shared_bytes;
@@ -14,12 +15,10 @@ use super::{Args, THREADS};
 
 /// A kernel, and the shape of its blocks.
 #[derive(Clone, Copy)]
-pub struct Shaped {
-    pub entry: Entry<Args>,
+pub struct Shaped<A = Args> {
+    pub entry: Entry<A>,
     /// The most items that a thread takes at once.
     pub items: u32,
-    /// Those that it may take beyond what it has room for.
-    pub more_items: u32,
     /// The words of the total that each block publishes.
     pub chained_words: usize,
     pub shared_bytes: u32,
@@ -37,29 +36,32 @@ pub struct Width {
     pub count: Shaped,
     pub partition: Shaped,
     pub reduce_runs: Shaped,
+    pub reduce_segments: Shaped<SegmentedArgs>,
 }
 
 macro_rules! widths {
     ($(
         $words:literal words, $staged:literal staged, $held:literal held, $packed:literal packed, $resident:literal resident:
-        $each:ident $reduce:ident $loosely:ident $scan:ident $select:ident $count:ident $partition:ident $runs:ident;
+        $each:ident $reduce:ident $loosely:ident $scan:ident $select:ident $count:ident $partition:ident $runs:ident $segments:ident;
     )*) => {
         kernels! {$(
             pub struct $each = each::<$words, { $held / 2 }>(Args), threads = THREADS, resident = $resident;
             pub struct $reduce = reduce::<$words, $staged>(Args), threads = THREADS, resident = $resident;
             pub struct $loosely = reduce_loosely::<$words, $held>(Args), threads = THREADS, resident = $resident;
             pub struct $scan = tiled::<Scan, $words, $words, $staged>(Args), threads = THREADS, resident = $resident;
-            pub struct $select = select::<$words, $staged, { $staged / 2 + 1 }>(Args), threads = THREADS, resident = $resident;
+            pub struct $select = select::<$words, $staged>(Args), threads = THREADS, resident = $resident;
             pub struct $count = count::<$words, $staged>(Args), threads = THREADS, resident = $resident;
             pub struct $partition = partition::<$words, $staged>(Args), threads = THREADS, resident = $resident;
             pub struct $runs = tiled::<Runs, $words, $packed, $staged>(Args), threads = THREADS, resident = $resident;
+            pub struct $segments = reduce_segments::<$words, $packed, $staged>(SegmentedArgs),
+                threads = THREADS, resident = if $resident > 4 { 4 } else { $resident };
         )*}
 
         /// From the narrowest up.
         pub const WIDTHS: &[Width] = &[$({
-            const fn shaped(entry: Entry<Args>, items: u32, staged: usize, chained_words: usize) -> Shaped {
+            const fn shaped<A>(entry: Entry<A>, items: u32, staged: usize, chained_words: usize) -> Shaped<A> {
                 let shared_bytes = shared_bytes($words, staged);
-                Shaped { entry, items, more_items: 0, chained_words, shared_bytes, resident: $resident }
+                Shaped { entry, items, chained_words, shared_bytes, resident: $resident }
             }
             Width {
                 words: $words,
@@ -67,10 +69,14 @@ macro_rules! widths {
                 reduce: shaped($reduce::ENTRY, $staged, $staged, $words),
                 reduce_loosely: shaped($loosely::ENTRY, $held, 0, $words),
                 scan: shaped($scan::ENTRY, $staged, $staged, $words),
-                select: Shaped { more_items: $staged / 2 + 1, ..shaped($select::ENTRY, $staged, $staged, 2) },
+                select: shaped($select::ENTRY, $staged, $staged, 2),
                 count: shaped($count::ENTRY, $staged, 0, 2),
                 partition: shaped($partition::ENTRY, $staged, $staged, 2),
                 reduce_runs: shaped($runs::ENTRY, $staged, $staged, $packed),
+                reduce_segments: Shaped {
+                    shared_bytes: segmented::shared_bytes($words, $staged),
+                    ..shaped($segments::ENTRY, $staged, $staged, $packed)
+                },
             }
         }),*];
     };
@@ -79,17 +85,23 @@ macro_rules! widths {
 // Turing holds at most four such blocks, and ptxas ignores a bound that cannot be met.
 widths! {
     1 words, 31 staged, 24 held, 3 packed, 6 resident:
-        FusedEach1 FusedReduce1 FusedLoose1 FusedScan1 FusedSelect1 FusedCount1 FusedPartition1 FusedRuns1;
+        FusedEach1 FusedReduce1 FusedLoose1 FusedScan1 FusedSelect1 FusedCount1 FusedPartition1 FusedRuns1
+        FusedSegments1;
     2 words, 21 staged, 16 held, 4 packed, 5 resident:
-        FusedEach2 FusedReduce2 FusedLoose2 FusedScan2 FusedSelect2 FusedCount2 FusedPartition2 FusedRuns2;
-    3 words, 15 staged, 12 held, 8 packed, 4 resident:
-        FusedEach3 FusedReduce3 FusedLoose3 FusedScan3 FusedSelect3 FusedCount3 FusedPartition3 FusedRuns3;
-    4 words, 13 staged, 8 held, 8 packed, 4 resident:
-        FusedEach4 FusedReduce4 FusedLoose4 FusedScan4 FusedSelect4 FusedCount4 FusedPartition4 FusedRuns4;
-    8 words, 5 staged, 4 held, 12 packed, 3 resident:
-        FusedEach8 FusedReduce8 FusedLoose8 FusedScan8 FusedSelect8 FusedCount8 FusedPartition8 FusedRuns8;
-    20 words, 3 staged, 2 held, 24 packed, 1 resident:
-        FusedEach20 FusedReduce20 FusedLoose20 FusedScan20 FusedSelect20 FusedCount20 FusedPartition20 FusedRuns20;
+        FusedEach2 FusedReduce2 FusedLoose2 FusedScan2 FusedSelect2 FusedCount2 FusedPartition2 FusedRuns2
+        FusedSegments2;
+    3 words, 15 staged, 12 held, 5 packed, 4 resident:
+        FusedEach3 FusedReduce3 FusedLoose3 FusedScan3 FusedSelect3 FusedCount3 FusedPartition3 FusedRuns3
+        FusedSegments3;
+    4 words, 13 staged, 8 held, 6 packed, 4 resident:
+        FusedEach4 FusedReduce4 FusedLoose4 FusedScan4 FusedSelect4 FusedCount4 FusedPartition4 FusedRuns4
+        FusedSegments4;
+    8 words, 5 staged, 4 held, 10 packed, 3 resident:
+        FusedEach8 FusedReduce8 FusedLoose8 FusedScan8 FusedSelect8 FusedCount8 FusedPartition8 FusedRuns8
+        FusedSegments8;
+    20 words, 3 staged, 2 held, 22 packed, 1 resident:
+        FusedEach20 FusedReduce20 FusedLoose20 FusedScan20 FusedSelect20 FusedCount20 FusedPartition20 FusedRuns20
+        FusedSegments20;
 }
 
 /// A kernel whose warps have roles.
@@ -127,10 +139,8 @@ macro_rules! piped_widths {
     }};
 }
 
-// A tile of results is about 30 KB, which leaves room for six stages.
+// A tile of results is about 30 KB, which leaves room for six stages. Wider items make tiles too short to pay.
 piped_widths! {
     1 words, 29 items, 3 packed: PipedScan1 PipedSelect1 PipedRuns1;
     2 words, 15 items, 4 packed: PipedScan2 PipedSelect2 PipedRuns2;
-    3 words, 9 items, 8 packed: PipedScan3 PipedSelect3 PipedRuns3;
-    4 words, 7 items, 8 packed: PipedScan4 PipedSelect4 PipedRuns4;
 }

@@ -7,6 +7,7 @@ mod each;
 pub mod instances;
 pub mod piped;
 mod reduce;
+pub mod segmented;
 mod select;
 mod steps;
 mod stretch;
@@ -61,6 +62,8 @@ pub enum Fault {
     Empty,
     /// A histogram's edges fall or are NaN, or its range is not finite.
     Edges,
+    /// A segment ran backwards, past the items or over another.
+    Segments,
 }
 
 /// A number of items that may be known only on the device.
@@ -115,7 +118,7 @@ pub struct Args {
     pub cell: Global<u32>,
     /// How many items ahead of its own a block prefetches.
     pub lookahead: u64,
-    /// The items that each thread takes: odd if it stages them all, and at most what the kernel was built for.
+    /// The items that each thread stages: odd, and at most what the kernel was built for.
     pub items: u32,
     /// Nonzero if there is an initial value. In a selection it is where the output starts.
     pub has_initial: u32,
@@ -216,13 +219,14 @@ impl<const W: usize> Partial<W> {
 
     #[inline(always)]
     fn then(self, later: Self, combine: impl Combine<W>) -> Self {
-        if self.is_some & later.is_some {
-            Self::some(combine(self.item, later.item))
+        let item = if self.is_some & later.is_some {
+            combine(self.item, later.item)
         } else if self.is_some {
-            self
+            self.item
         } else {
-            later
-        }
+            later.item
+        };
+        Self { is_some: self.is_some | later.is_some, item }
     }
 }
 

@@ -10,7 +10,7 @@ use super::{Args, BATCH, Fault, PRESENCE, Partial, THREADS, WARPS};
 pub fn reduce<const W: usize, const ITEMS: usize>(args: Args) {
     let len = args.begin();
     let combine = |a, b| args.combine::<W>(a, b);
-    let stretches = len.div_ceil((32 * args.items).into());
+    let stretches = len.div_ceil((32 * args.items).max(1).into());
     let share = stretches.div_ceil(u64::from(blocks() * WARPS).max(1)).max(1);
     let warps = stretches.div_ceil(share) as u32;
     let mut index = u64::from(block() * WARPS + warp()) * share;
@@ -18,7 +18,8 @@ pub fn reduce<const W: usize, const ITEMS: usize>(args: Args) {
     while index < end {
         keep_rolled();
         let stretch = Stretch::<W, ITEMS>::new(&args, index, len);
-        total = total.then(Scanned::new(stretch.load_and_fold(&args), stretch.lanes(), combine).total(), combine);
+        stretch.stage(&args);
+        total = total.then(stretch.total(&args), combine);
         sync_warp();
         index += 1;
     }

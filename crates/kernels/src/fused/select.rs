@@ -1,6 +1,6 @@
 //! Storing the items that are kept, in order, and in a partition the others after them.
 
-use lanewise_simt::{ballot, lane, lanes_below, sync_warp, warp};
+use lanewise_simt::{ballot, lane, lanes_below, warp};
 
 use super::steps::{Select, Steps};
 use super::stretch::{Stretch, store_rows};
@@ -17,50 +17,39 @@ fn number(count: Partial<2>) -> u64 {
     <Select as Steps<0, 2>>::count(count)
 }
 
-/// Shows `visit` each item with its place, its flag and `kept` plus the flags before it. Returns that after them all.
+/// Shows `visit` each item with its place, its flag and the flags set before it. Returns how many are set.
 #[inline(always)]
 fn rank<const W: usize, const ITEMS: usize>(
     args: &Args,
     stretch: Stretch<W, ITEMS>,
-    mut kept: u32,
     visit: impl Fn(u32, Item<W>, bool, u32),
 ) -> u32 {
+    let mut kept = 0;
     stretch.load(
         args,
         #[inline(always)]
         |row, item, is_kept| {
             let keeping = ballot(is_kept);
-            visit(row + lane(), item, is_kept, kept.wrapping_add((keeping & lanes_below()).count_ones()));
-            kept = kept.wrapping_add(keeping.count_ones());
+            visit(row + lane(), item, is_kept, kept + (keeping & lanes_below()).count_ones());
+            kept += keeping.count_ones();
         },
     );
     kept
 }
 
 /// Each warp packs what it keeps of a stretch in shared memory, and stores it once the blocks before have counted.
-///
-/// The speed follows the items in flight, so a stretch has `MORE` rows than the stage. If the results overflow it,
-/// those rows are loaded again.
 #[inline(always)]
-pub fn select<const W: usize, const ITEMS: usize, const MORE: usize>(args: Args) {
+pub fn select<const W: usize, const ITEMS: usize>(args: Args) {
     let Some(tile) = Tile::own(&args) else { return };
-    let ((sure, more), room) = (tile.stretch::<W, ITEMS>(&args).split::<MORE>(), Stretch::<W, ITEMS>::MOST);
-    let stage = |_, item, is_kept: bool, rank| {
-        if is_kept & (rank < room) {
-            sure.staged.set(rank, item);
+    let stretch = tile.stretch::<W, ITEMS>(&args);
+    let kept = rank(&args, stretch, |_, item, is_kept, rank| {
+        if is_kept {
+            stretch.staged.set(rank, item);
         }
-    };
-    let surely_kept = rank(&args, sure, 0, stage);
-    let kept = rank(&args, more, surely_kept, stage);
+    });
     let first = number(tile.before_warp(&args, [kept, 0], || args.initial(), add(&args)));
-    sure.store_at(&args, first, kept.min(room));
-    if kept > room {
-        sync_warp();
-        rank(&args, more, surely_kept.wrapping_sub(room), stage);
-        sync_warp();
-        sure.store_at(&args, first + u64::from(room), kept - room);
-    }
-    if sure.is_last {
+    stretch.store_at(&args, first, kept);
+    if stretch.is_last {
         args.set_count(first + u64::from(kept));
     }
 }
@@ -70,7 +59,7 @@ pub fn select<const W: usize, const ITEMS: usize, const MORE: usize>(args: Args)
 pub fn partition<const W: usize, const ITEMS: usize>(args: Args) {
     let Some(tile) = Tile::own(&args) else { return };
     let (stretch, back) = (tile.stretch::<W, ITEMS>(&args), 32 * args.items - 1);
-    let kept = rank(&args, stretch, 0, |place, item, is_kept, rank| {
+    let kept = rank(&args, stretch, |place, item, is_kept, rank| {
         stretch.staged.set(if is_kept { rank } else { back - (place - rank) }, item)
     });
     let first = number(tile.before_warp(&args, [kept, 0], || Partial::NONE, add(&args)));
@@ -83,7 +72,7 @@ pub fn partition<const W: usize, const ITEMS: usize>(args: Args) {
 #[inline(always)]
 pub fn count<const W: usize, const ITEMS: usize>(args: Args) {
     let Some(tile) = Tile::own(&args) else { return };
-    let kept = rank(&args, tile.stretch::<W, ITEMS>(&args), 0, |_, _, _, _| ());
+    let kept = rank(&args, tile.stretch::<W, ITEMS>(&args), |_, _, _, _| ());
     let warps = tile.scan_warps(&args, [kept, 0], add(&args));
     if warp() == 0 {
         let own = warps.total();

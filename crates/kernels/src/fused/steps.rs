@@ -12,7 +12,7 @@ pub trait Steps<const W: usize, const C: usize> {
     /// Whether only flagged items give a result. The state then starts with a count.
     const IS_SPARSE: bool;
 
-    /// The state after an item, and its result.
+    /// The state after an item, and its result. A count takes no carry, so it is right only in a walk from nothing.
     fn step(args: &Args, before: Partial<C>, item: Item<W>, flag: bool) -> (Item<C>, Item<W>);
 
     /// The state after two stretches of items, from what each gives alone.
@@ -78,7 +78,7 @@ impl<const W: usize> Steps<W, 2> for Select {
 
     #[inline(always)]
     fn step(_: &Args, before: Partial<2>, item: Item<W>, is_kept: bool) -> (Item<2>, Item<W>) {
-        (state(number(before) + u64::from(is_kept), []), item)
+        ([(number(before) as u32).wrapping_add(is_kept.into()), 0], item)
     }
 
     #[inline(always)]
@@ -95,9 +95,9 @@ impl<const W: usize, const C: usize> Steps<W, C> for Runs {
 
     #[inline(always)]
     fn step(args: &Args, before: Partial<C>, item: Item<W>, is_end: bool) -> (Item<C>, Item<W>) {
-        let tally = number(before);
+        let tally = number(before) as u32;
         let total = if tally & 1 != 0 { args.combine(part(before.item, 2), item) } else { item };
-        (state((((tally >> 1) + u64::from(is_end)) << 1) | u64::from(!is_end), total), total)
+        (state(((tally | 1).wrapping_add(is_end.into())).into(), total), total)
     }
 
     #[inline(always)]
@@ -110,6 +110,20 @@ impl<const W: usize, const C: usize> Steps<W, C> for Runs {
     #[inline(always)]
     fn count(state: Partial<C>) -> u64 {
         number(state) >> 1
+    }
+}
+
+impl Runs {
+    /// The state of items that end no run, from their total.
+    #[inline(always)]
+    pub(super) fn unended<const W: usize, const C: usize>(total: Item<W>) -> Partial<C> {
+        Partial::some(state(1, total))
+    }
+
+    /// The total of the run that is open in a state.
+    #[inline(always)]
+    pub(super) fn open<const W: usize, const C: usize>(state: Partial<C>) -> Partial<W> {
+        Partial { is_some: number(state) & 1 != 0, item: part(state.item, 2) }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use lanewise_simt::{Shared, ballot, keep_rolled, lane, shuffle, shuffle_up, sync_block, sync_warp, unroll, warp};
 
+use super::steps::{Scan, walk};
 use super::{Args, BATCH, Combine, Item, Partial, WARPS};
 
 /// Items of `W` words in shared memory, read and written as vectors.
@@ -22,7 +23,7 @@ impl<const W: usize> Items<W> {
 
     #[inline(always)]
     pub fn get(self, i: u32) -> Item<W> {
-        if const { W <= 4 } {
+        if const { W <= 4 || !W.is_multiple_of(4) } {
             return self.0.cast().get(i);
         }
         let mut item = [0; W];
@@ -35,7 +36,7 @@ impl<const W: usize> Items<W> {
 
     #[inline(always)]
     pub fn set(self, i: u32, item: Item<W>) {
-        if const { W <= 4 } {
+        if const { W <= 4 || !W.is_multiple_of(4) } {
             return self.0.cast().set(i, item);
         }
         unroll!(quad < W / 4, {
@@ -66,7 +67,7 @@ pub struct Stretch<const W: usize, const ITEMS: usize> {
 }
 
 impl<const W: usize, const ITEMS: usize> Stretch<W, ITEMS> {
-    pub const MOST: u32 = 32 * ITEMS as u32;
+    const MOST: u32 = 32 * ITEMS as u32;
 
     /// Stretch number `index` of `len` items.
     #[inline(always)]
@@ -77,17 +78,17 @@ impl<const W: usize, const ITEMS: usize> Stretch<W, ITEMS> {
         Self {
             first,
             len: left.min(whole.into()) as u32,
-            staged: Items::of_warps().skip(FIRST_STRETCH + warp() * whole.min(Self::MOST)),
+            staged: Items::of_warps().skip(FIRST_STRETCH + warp() * whole),
             is_last: left <= whole.into() && (left != 0 || first == 0),
             items,
         }
     }
 
-    /// The items that the stage is sure to hold, and up to `MORE` rows after them.
+    /// Up to [`Self::MOST`] items from any index on, in a pass that reads no neighbours.
     #[inline(always)]
-    pub fn split<const MORE: usize>(self) -> (Self, Stretch<W, MORE>) {
-        let (Self { first, staged, is_last, items, .. }, len) = (self, self.len.min(Self::MOST));
-        (Self { len, ..self }, Stretch { first: first + u64::from(len), len: self.len - len, staged, is_last, items })
+    pub fn at(first: u64, left: u64) -> Self {
+        let staged = Items::of_warps().skip(FIRST_STRETCH + warp() * Self::MOST);
+        Self { first, len: left.min(Self::MOST.into()) as u32, staged, is_last: false, items: ITEMS as u32 }
     }
 
     /// Calls `visit` for each row of 32 items, with its offset and this lane's item and flag. A lane past the end gets
@@ -142,9 +143,9 @@ impl<const W: usize, const ITEMS: usize> Stretch<W, ITEMS> {
         (self.staged.skip(first), self.len.saturating_sub(first).min(self.items))
     }
 
-    /// Stages the items, and combines each thread's own. Those that have any are the first [`Self::lanes`].
+    /// Loads the items into the stage, for any lane to read.
     #[inline(always)]
-    pub fn load_and_fold(self, args: &Args) -> Item<W> {
+    pub fn stage(self, args: &Args) {
         let staged = self.staged.skip(lane());
         self.load(
             args,
@@ -152,16 +153,17 @@ impl<const W: usize, const ITEMS: usize> Stretch<W, ITEMS> {
             |row, item, _| staged.set(row, item),
         );
         sync_warp();
-        let (own, count) = self.own();
-        let mut total = if count == 0 { [0; W] } else { own.get(0) };
-        let mut i = 1;
-        while i < count {
-            total = args.combine(total, own.get(i));
-            i += 1;
-        }
-        total
     }
 
+    /// The staged items combined.
+    #[inline(always)]
+    pub fn total(self, args: &Args) -> Partial<W> {
+        let (own, count) = self.own();
+        let folded = walk::<Scan, W, W>(args, Partial::NONE, count, |i| (own.get(i), false), |_, _, _| ());
+        Scanned::new(folded, self.lanes(), |a, b| args.combine::<W>(a, b)).total()
+    }
+
+    /// The lanes that have items of their own.
     #[inline(always)]
     pub fn lanes(self) -> u32 {
         ballot(self.own().1 != 0).count_ones()

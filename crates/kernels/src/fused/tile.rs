@@ -1,6 +1,6 @@
 //! A block's *tile* of a stretch for each warp, and how a warp learns the total of all that comes before its own.
 
-use lanewise_simt::{ballot, block, lane, sync_block, thread, unroll, warp};
+use lanewise_simt::{ballot, block, blocks, lane, sync_block, thread, warp};
 
 use super::stretch::{Items, Scanned, Stretch};
 use super::{Args, Combine, Item, PREFETCH, PREFETCHED, Partial, THREADS, WARPS};
@@ -48,27 +48,54 @@ impl Tile {
     ) -> Partial<W> {
         let warps = self.scan_warps(args, total, combine);
         self.prefetch(args);
-        if warp() == 0 {
-            let initial = initial();
-            let earlier = args.chain.before(initial.then(warps.total(), combine).item, true, combine);
-            let before = (if block() == 0 { initial } else { earlier }).then(warps.before(), combine);
-            if lane() < WARPS {
-                Items::of_warps().set(lane(), before.item);
-            }
-        }
-        sync_block();
-        Partial { is_some: warp() != 0 || block() != 0 || args.has_initial != 0, item: Items::of_warps().get(warp()) }
+        before_own_warp(args, warps, initial, combine)
     }
 
     /// Prefetches a later block's tile, which keeps the memory busy while blocks wait for each other.
     #[inline(always)]
     fn prefetch(self, args: &Args) {
-        unroll!(round < 2, {
-            let offset = (round as u32 * THREADS + thread()) * PREFETCHED;
-            let index = self.start + args.lookahead + u64::from(offset);
-            if offset < THREADS * args.items && index + u64::from(PREFETCHED) <= self.len {
-                args.program.hole::<PREFETCH, 0, 0, 0>((index, 0), [], []);
-            }
-        });
+        let offset = thread() * PREFETCHED;
+        let index = self.start + args.lookahead + u64::from(offset);
+        if offset < THREADS * args.items && index + u64::from(PREFETCHED) <= self.len {
+            args.program.hole::<PREFETCH, 0, 0, 0>((index, 0), [], []);
+        }
     }
+}
+
+/// Combines `initial` and the totals of all earlier warps, given those of this block's. Has one barrier.
+#[inline(always)]
+pub fn before_own_warp<const W: usize>(
+    args: &Args,
+    warps: Scanned<W>,
+    initial: impl FnOnce() -> Partial<W>,
+    combine: impl Combine<W>,
+) -> Partial<W> {
+    if warp() == 0 {
+        look_back(args, (block(), blocks()), warps, initial(), combine, Items::of_warps());
+    }
+    sync_block();
+    before_stretch(args, block(), warp(), Items::of_warps())
+}
+
+/// Publishes the total of a tile's `warps`, and writes what comes before each to `before`. One warp calls it.
+#[inline(always)]
+pub fn look_back<const W: usize>(
+    args: &Args,
+    (tile, tiles): (u32, u32),
+    warps: Scanned<W>,
+    initial: Partial<W>,
+    combine: impl Combine<W>,
+    before: Items<W>,
+) {
+    let earlier = args.chain.before_tile(tile, tiles, initial.then(warps.total(), combine).item, true, combine);
+    let own = (if tile == 0 { initial } else { earlier }).then(warps.before(), combine);
+    if lane() < WARPS {
+        before.set(lane(), own.item);
+    }
+}
+
+/// What [`look_back`] wrote for one stretch of a tile.
+#[inline(always)]
+pub fn before_stretch<const W: usize>(args: &Args, tile: u32, stretch: u32, before: Items<W>) -> Partial<W> {
+    Partial { is_some: stretch != 0 || tile != 0 || args.has_initial != 0, item: before.get(stretch) }
 }

@@ -3,12 +3,10 @@
 use lanewise_op::{bf16, f16};
 
 use super::number::Ordered;
-use crate::order::{Encoding, Images, Ranks};
+use crate::order::{Encoding, Ranks};
 
 /// A float of at most 64 bits.
 pub trait Float: Ordered {
-    /// Its [image](Images) in an ascending sort.
-    fn image(self) -> u64;
     /// Its [rank](Ranks) in an ascending sort.
     fn rank(self) -> u64;
 }
@@ -19,11 +17,6 @@ macro_rules! floats {
             const ENCODING: Encoding = Encoding::Float { fraction_bits: <$type>::MANTISSA_DIGITS - 1 };
 
             impl Float for $type {
-                #[inline(always)]
-                fn image(self) -> u64 {
-                    Images::new(ENCODING, false).image(self.to_bits()).into()
-                }
-
                 #[inline(always)]
                 fn rank(self) -> u64 {
                     Ranks::new(ENCODING, false, 0, <$bits>::BITS).rank(self.to_bits()).into()

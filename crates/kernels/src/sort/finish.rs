@@ -9,6 +9,7 @@ use super::ordinals::Ordinals;
 use super::prefetch;
 use super::split::{range_of, span_of};
 use crate::fused::Length;
+use crate::segments::list::List;
 use crate::word::Word;
 
 /// Keys, and the bytes of their values.
@@ -44,7 +45,9 @@ pub struct FinishArgs<W> {
     pub spare: Columns<W>,
     /// Where each bucket ends; empty if all the items are one bucket.
     pub ends: Global<u64>,
-    /// The greatest ordinal that each bucket may hold.
+    /// The buckets, if they are only some of the items. `ends` is then the list's.
+    pub list: List,
+    /// The greatest ordinal that each bucket may hold; with a list, the least and the greatest.
     pub bounds: Global<W>,
     /// Each `1 << depth` buckets were split from one segment.
     pub depth: u32,
@@ -56,6 +59,15 @@ pub struct FinishArgs<W> {
     pub value_size: u32,
     /// Zero if only the values are wanted.
     pub keeps_keys: u32,
+}
+
+impl<W> FinishArgs<W> {
+    #[inline(always)]
+    fn span(&self, bucket: u32) -> (u64, u64) {
+        let (begin, end) = span_of(self.ends, bucket);
+        let origin = if self.list.exists() { self.list.begins.get(bucket) } else { begin };
+        (origin, origin + (end - begin))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -90,13 +102,20 @@ pub fn finish<W: Word, const STABLE: bool, const THREADS: u32, const ITEMS: usiz
             return;
         }
     } else {
-        let (low, high) = range_of(args.bounds, args.depth, block());
-        (begin, end) = span_of(args.ends, block());
+        let buckets = if args.list.exists() { args.list.size().0 } else { args.ends.len() };
+        if u64::from(block()) >= buckets {
+            return;
+        }
+        let (low, high) = match args.list.exists() {
+            true => (args.bounds.get(2 * block()), args.bounds.get(2 * block() + 1)),
+            false => range_of(args.bounds, args.depth, block()),
+        };
+        (begin, end) = args.span(block());
         if end - begin < 2 || low == high {
             return;
         }
-        if u64::from(block() + args.lookahead) < args.ends.len() {
-            let (begin, end) = span_of(args.ends, block() + args.lookahead);
+        if u64::from(block() + args.lookahead) < buckets {
+            let (begin, end) = args.span(block() + args.lookahead);
             prefetch(args.from.keys.skip(begin), (end - begin).min(args.capacity.into()) as u32);
         }
         // The outer buckets of a segment have a bound that says little about their keys.
@@ -110,27 +129,12 @@ pub fn finish<W: Word, const STABLE: bool, const THREADS: u32, const ITEMS: usiz
     loop {
         keep_rolled();
         let len = (end - at).min(u64::from(args.capacity)) as u32;
-        let (from, to) = (args.from.skip(at, value_size), args.to.skip(at, value_size));
+        let from = args.from.skip(at, value_size);
         if STABLE && !args.from.values.is_empty() {
             prefetch(from.values, len * value_size);
         }
         let sorted = sorter.sort(Keys::<W, STABLE>(from.keys, args.ordinals), len, range);
-        if args.keeps_keys != 0 || is_long {
-            if !STABLE || args.ordinals.is_reversible() {
-                store::<W, THREADS>(to.keys, len, |place| args.ordinals.key(sorted.ordinal(place)));
-            } else {
-                sorter.permute(sorted, from.keys, to.keys, len);
-            }
-        }
-        match (value_size, args.from.values.is_empty()) {
-            (4, true) => store::<u32, THREADS>(to.values.cast(), len, |place| sorted.origin(place)),
-            (8, true) => store::<u64, THREADS>(to.values.cast(), len, |place| sorted.origin(place).into()),
-            (1, false) => sorter.permute::<u8>(sorted, from.values, to.values, len),
-            (2, false) => sorter.permute::<u16>(sorted, from.values.cast(), to.values.cast(), len),
-            (4, false) => sorter.permute::<u32>(sorted, from.values.cast(), to.values.cast(), len),
-            (8, false) => sorter.permute::<u64>(sorted, from.values.cast(), to.values.cast(), len),
-            _ => {}
-        }
+        sorter.write(&args, sorted, (at, len), args.keeps_keys != 0 || is_long);
         if !is_long {
             return;
         }
@@ -145,6 +149,30 @@ pub fn finish<W: Word, const STABLE: bool, const THREADS: u32, const ITEMS: usiz
 impl<W: Word, const STABLE: bool, const THREADS: u32, const ITEMS: usize, const QUADS: usize>
     BlockSort<W, STABLE, THREADS, ITEMS, QUADS>
 {
+    /// Writes the `len` items from `at` on in their sorted order.
+    #[inline(always)]
+    pub(super) fn write(self, args: &FinishArgs<W>, sorted: Staged<W, STABLE>, (at, len): (u64, u32), with_keys: bool) {
+        let value_size = if STABLE { args.value_size } else { 0 };
+        let (from, to) = (args.from.skip(at, value_size), args.to.skip(at, value_size));
+        if with_keys {
+            if !STABLE || args.ordinals.is_reversible() {
+                store::<W, THREADS>(to.keys, len, |place| args.ordinals.key(sorted.ordinal(place)));
+            } else {
+                self.permute(sorted, from.keys, to.keys, len);
+            }
+        }
+        let index = |place| at + u64::from(sorted.origin(place));
+        match (value_size, args.from.values.is_empty()) {
+            (4, true) => store::<u32, THREADS>(to.values.cast(), len, |place| index(place) as u32),
+            (8, true) => store::<u64, THREADS>(to.values.cast(), len, index),
+            (1, false) => self.permute::<u8>(sorted, from.values, to.values, len),
+            (2, false) => self.permute::<u16>(sorted, from.values.cast(), to.values.cast(), len),
+            (4, false) => self.permute::<u32>(sorted, from.values.cast(), to.values.cast(), len),
+            (8, false) => self.permute::<u64>(sorted, from.values.cast(), to.values.cast(), len),
+            _ => {}
+        }
+    }
+
     /// Moves a column into sorted order through the stage, overwriting the sorted ordinals. `to` may be `from`.
     #[inline(always)]
     fn permute<T: Pod>(self, sorted: Staged<W, STABLE>, from: Global<T>, to: Global<T>, len: u32) {

@@ -14,8 +14,10 @@ use super::direct::{BucketArgs, SHORT_CLASSES};
 use super::finish::{FinishArgs, finish};
 use super::indirect::{self, GatherArgs, PackArgs, RearrangeArgs, gather, pack, rearrange};
 use super::split::label::{LabelArgs, label};
+use super::split::relist::{RelistArgs, relist};
 use super::split::sample::{SampleArgs, sample};
 use super::split::scatter::{self, ScatterArgs, scatter};
+use super::windows::{self, WindowArgs, sort_windows};
 use crate::word::Word;
 
 /// A kernel, with what a plan needs to size its shared memory.
@@ -34,6 +36,8 @@ pub trait SortWord: Word {
     /// Keys under 32 bits are never sampled.
     const SAMPLE: Option<Shaped<SampleArgs<Self>, block::Footprint>>;
     const LABEL: Entry<LabelArgs<Self>>;
+    const RELIST: Option<Entry<RelistArgs<Self>>>;
+    const WINDOWS: Shaped<WindowArgs<Self>, block::Footprint>;
     /// For values of 0, 1, 2, 4 and 8 bytes.
     const SCATTER: [Shaped<ScatterArgs, scatter::Footprint>; 5];
 }
@@ -44,9 +48,9 @@ macro_rules! sort_words {
     ($(
         $word:ident:
         $bare:ident $stable:ident ($threads:literal x $items:literal, $quads:literal, $resident:literal),
-        $label:ident ($label_items:literal),
+        $label:ident ($label_items:literal), $windows:ident,
         [$($scatter:ident ($value:ident, $scatter_items:literal, $half:literal, $scatter_resident:literal)),+]
-        $(, $sample:ident)?;
+        $(, $sample:ident $relist:ident)?;
     )*) => {$(
         kernels! {
             pub struct $bare = finish::<$word, false, $threads, $items, $quads>(FinishArgs<$word>),
@@ -57,7 +61,10 @@ macro_rules! sort_words {
             $(pub struct $scatter = scatter::<$word, $value, $scatter_items, $half>(ScatterArgs),
                 threads = 512, resident = $scatter_resident, tiers = [sm_75, sm_90];)+
             $(pub struct $sample = sample::<$word, $threads, $items, $quads>(SampleArgs<$word>),
-                threads = $threads, resident = $resident;)?
+                threads = $threads, resident = $resident;
+            pub struct $relist = relist::<$word>(RelistArgs<$word>), threads = super::BUCKETS;)?
+            pub struct $windows = sort_windows::<$word, 18>(WindowArgs<$word>),
+                threads = windows::THREADS, resident = $resident, tiers = [sm_75, sm_90];
         }
 
         impl SortWord for $word {
@@ -82,6 +89,12 @@ macro_rules! sort_words {
                 None,
             ][0];
             const LABEL: Entry<LabelArgs<Self>> = $label::ENTRY;
+            const RELIST: Option<Entry<RelistArgs<Self>>> = [$(Some($relist::ENTRY),)? None][0];
+            const WINDOWS: Shaped<WindowArgs<Self>, block::Footprint> = Shaped {
+                entry: $windows::ENTRY,
+                footprint: BlockSort::<Self, true, { windows::THREADS }, 18, { block::GROUPED_QUADS }>::FOOTPRINT,
+                resident: $resident,
+            };
             const SCATTER: [Shaped<ScatterArgs, scatter::Footprint>; 5] = [$(Shaped {
                 entry: $scatter::ENTRY,
                 footprint: scatter::Footprint::of::<Self, $value, $scatter_items, $half>(),
@@ -93,24 +106,24 @@ macro_rules! sort_words {
 
 // A finish is (threads x items, quads of bins, resident); a scatter is (value, items, half a group, resident).
 sort_words! {
-    u8: SortFinish1 SortFinishStable1 (512 x 18, 3, 2), SortLabel1 (16),
+    u8: SortFinish1 SortFinishStable1 (512 x 18, 3, 2), SortLabel1 (16), SortWindows1,
         [SortScatter1V0 (NoValue, 14, 8, 2), SortScatter1V1 (u8, 22, 8, 1), SortScatter1V2 (u16, 22, 8, 1),
             SortScatter1V4 (u32, 22, 8, 1), SortScatter1V8 (u64, 18, 4, 1)];
-    u16: SortFinish2 SortFinishStable2 (512 x 18, 3, 2), SortLabel2 (16),
+    u16: SortFinish2 SortFinishStable2 (512 x 18, 3, 2), SortLabel2 (16), SortWindows2,
         [SortScatter2V0 (NoValue, 14, 8, 2), SortScatter2V1 (u8, 22, 8, 1), SortScatter2V2 (u16, 22, 8, 1),
             SortScatter2V4 (u32, 22, 4, 1), SortScatter2V8 (u64, 18, 4, 1)];
-    u32: SortFinish4 SortFinishStable4 (512 x 18, 3, 2), SortLabel4 (16),
+    u32: SortFinish4 SortFinishStable4 (512 x 18, 3, 2), SortLabel4 (16), SortWindows4,
         [SortScatter4V0 (NoValue, 14, 4, 2), SortScatter4V1 (u8, 22, 8, 1), SortScatter4V2 (u16, 22, 4, 1),
             SortScatter4V4 (u32, 22, 4, 1), SortScatter4V8 (u64, 18, 4, 1)],
-        SortSample4;
-    u64: SortFinish8 SortFinishStable8 (512 x 18, 3, 2), SortLabel8 (8),
+        SortSample4 SortRelist4;
+    u64: SortFinish8 SortFinishStable8 (512 x 18, 3, 2), SortLabel8 (8), SortWindows8,
         [SortScatter8V0 (NoValue, 22, 2, 1), SortScatter8V1 (u8, 18, 4, 1), SortScatter8V2 (u16, 18, 4, 1),
             SortScatter8V4 (u32, 18, 4, 1), SortScatter8V8 (u64, 15, 2, 1)],
-        SortSample8;
-    u128: SortFinish16 SortFinishStable16 (768 x 12, 3, 1), SortLabel16 (4),
+        SortSample8 SortRelist8;
+    u128: SortFinish16 SortFinishStable16 (768 x 12, 3, 1), SortLabel16 (4), SortWindows16,
         [SortScatter16V0 (NoValue, 14, 1, 1), SortScatter16V1 (u8, 12, 2, 1), SortScatter16V2 (u16, 12, 2, 1),
             SortScatter16V4 (u32, 12, 2, 1), SortScatter16V8 (u64, 12, 2, 1)],
-        SortSample16;
+        SortSample16 SortRelist16;
 }
 
 kernels! {

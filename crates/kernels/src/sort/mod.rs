@@ -3,6 +3,7 @@
 //! - [`block`] sorts what fits in one block's shared memory, and [`finish`] does so for each bucket in memory.
 //! - [`split`] cuts keys of any width into such buckets, stably, at bounds drawn from a sample.
 //! - [`direct`] counts and splits bare keys of up to 32 bits by their own top bits.
+//! - [`windows`] sorts short segments. Long ones are listed, and then split and finished like the above.
 //! - [`indirect`] reduces wide keys and unusual values to the above.
 
 pub mod block;
@@ -17,6 +18,7 @@ mod ranker;
 mod reduce;
 pub mod split;
 mod stage;
+pub mod windows;
 
 /// Asks for the first `len` items to be brought into the cache, a line for each thread, as far as they reach.
 #[inline(always)]

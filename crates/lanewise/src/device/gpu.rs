@@ -194,10 +194,12 @@ impl Gpu {
             }
             #[cfg(feature = "emulator")]
             Queue::Emulator(emulator) => {
-                let (emulator, entry) = (emulator.clone(), Plain(entry));
+                let (emulator, entry, pool) = (emulator.clone(), Plain(entry), self.pool.clone());
                 self.queue(kernel, move |_| {
                     // SAFETY: the caller's promise.
                     unsafe { emulator.launch(*entry.get(), blocks, shared_bytes, *args.get()) }
+                        // A launch that is abandoned leaves its claims in the chain.
+                        .inspect_err(|_| pool.signals.release_chain())
                         .map_err(|fault| Error::Kernel { kernel, message: fault.to_string() })
                 })
             }

@@ -2,10 +2,12 @@
 //! runs out of memory fails before it has changed anything.
 
 use lanewise_kernels::fused::Length;
+use lanewise_kernels::segments::Bounds;
+use lanewise_kernels::segments::marks::Marks;
 use lanewise_simt::{Entry, Global};
 
+use super::{Gpu, Limits};
 use crate::Result;
-use crate::device::{Gpu, Limits};
 
 /// Where scratch seems to lie while it is only being added up: clear of every real address.
 const UNPLACED: u64 = 1 << 62;
@@ -17,6 +19,8 @@ pub(crate) struct Planner<'a> {
     pub len: Length,
     /// A byte for each item, in memory of the caller's that is idle for now.
     pub idle_bytes: Option<u64>,
+    /// The segments that a sort keeps to.
+    pub segments: Option<(Bounds, Marks)>,
     /// The start of the scratch, once there is any.
     base: Option<u64>,
     used: u64,
@@ -28,11 +32,29 @@ impl<'a> Planner<'a> {
     /// `plan` takes the same scratch each time. Every address that it gives the planner is from [`Self::take`], or is
     /// valid on `gpu` until the work has run; and it meets the requirements of each kernel that it launches.
     pub unsafe fn run(gpu: &'a Gpu, len: Length, plan: impl Fn(&mut Self) -> Result<()>) -> Result<()> {
-        let mut planner = Self { gpu, limits: gpu.limits(), len, idle_bytes: None, base: None, used: 0, most_used: 0 };
+        let mut planner = Self {
+            gpu,
+            limits: gpu.limits(),
+            len,
+            idle_bytes: None,
+            segments: None,
+            base: None,
+            used: 0,
+            most_used: 0,
+        };
         plan(&mut planner)?;
         let scratch = (planner.most_used != 0).then(|| gpu.scratch(planner.most_used as usize)).transpose()?;
         (planner.base, planner.used) = (Some(scratch.as_ref().map_or(0, |scratch| scratch.address())), 0);
         plan(&mut planner)
+    }
+
+    /// The GPU, unless the scratch is only being added up.
+    pub fn placed(&self) -> Option<&'a Gpu> {
+        self.base.map(|_| self.gpu)
+    }
+
+    pub fn fault_word(&self) -> Result<Global<u32>> {
+        Ok(self.items(self.gpu.fault_word()?, 1))
     }
 
     /// The address of `bytes` of scratch.

@@ -16,6 +16,7 @@ mod ptx;
 pub(crate) mod readers;
 pub(crate) mod runner;
 pub(crate) mod scalar;
+mod segmented;
 mod shape;
 pub(crate) mod sink;
 pub(crate) mod source;

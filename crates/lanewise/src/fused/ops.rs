@@ -70,10 +70,7 @@ operators! {
     /// Converts to `U`, as `as` does. It is made by [`cast`].
     pub struct Cast<U>(PhantomData<U>);
 
-    /// A float as a `u64` of as many bits, in the order of a sort of bare keys.
-    #[doc(hidden)]
-    pub struct Image;
-    /// The same, but equal for floats that tie.
+    /// A float as a `u64` of as many bits, in the order of a sort and equal for floats that tie.
     #[doc(hidden)]
     pub struct Rank;
     /// The row that an index is in, given the length of a row.
@@ -113,6 +110,12 @@ pub(crate) struct RunOf(pub Table);
 
 part!([] RunOf, parts: 0);
 
+/// Finds the item at a place of segments that are laid end to end.
+#[derive(Clone, Copy)]
+pub(crate) struct ItemOf(pub Table);
+
+part!([] ItemOf, parts: 0);
+
 functions! {
     [T: Number] Add, ["add", T::NAME], commutes: true, |_; a: T, b: T| -> T { a.plus(b) }
     [T: Number] Subtract, ["subtract", T::NAME], |_; a: T, b: T| -> T { a.minus(b) }
@@ -124,7 +127,6 @@ functions! {
     [T: Ordered] Above<T>, ["above", T::NAME], |this .0; x: T| -> Bool { (x > this.0).into() }
     [T: number::Cast<U>, U: Named] Cast<U>, ["cast", T::NAME, U::NAME], |_; x: T| -> U { x.cast() }
 
-    [T: Float] Image, ["image", T::NAME], |_; x: T| -> u64 { x.image() }
     [T: Float] Rank, ["rank", T::NAME], |_; x: T| -> u64 { x.rank() }
     [] RowOf<u64>, ["row_of"], |this .0; index: u64| -> u64 { bodies::row_of(this.0, index) }
     [] PlaceInRow<u64>, ["place_in_row"], |this .0; index: u64| -> u64 { bodies::place_in_row(this.0, index) }
@@ -143,6 +145,10 @@ functions! {
     [] JoinSurveys, ["join_surveys"], commutes: true, |_; a: Survey, b: Survey| -> Survey { reproducible::join_surveys(a, b) }
     [] ToUnits, ["to_units"], |_; term: f64, survey: Survey| -> i128 { reproducible::to_units(term, survey) }
     [] FromUnits, ["from_units"], |_; survey: Survey, units: i128| -> f64 { reproducible::from_units(units, survey) }
+    [] ItemOf, ["item_of"], |this .0; place: u64| -> u64 {
+        // SAFETY: the caller of `call` has placed the table, which holds `u64`s.
+        bodies::item_of(unsafe { this.0.as_slice() }, place)
+    }
     [] RunOf, ["run_of"], |this .0; place: u64| -> u64 {
         // SAFETY: the caller of `call` has placed the table, which holds `u64`s.
         bodies::run_of(unsafe { this.0.as_slice() }, place)

@@ -43,6 +43,9 @@ pub struct Ptx {
     offsets: HashMap<String, String>,
     /// What a [`Reused`](super::readers::Reused) reader has given in this hole, by index.
     pub(super) reused: HashMap<String, Words>,
+    /// The address of the first copy of that reader, and how far past it the copy is that is being written.
+    first_copy: Option<usize>,
+    copy_shift: usize,
     pub(super) reads_neighbours: bool,
     /// In a hole that loads from shared memory, where item 0 of each of the [`Self::streams`] would be.
     pub(super) origins: Words,
@@ -67,6 +70,8 @@ impl Ptx {
             origins: Words::new(),
             offsets: HashMap::new(),
             reused: HashMap::new(),
+            first_copy: None,
+            copy_shift: 0,
             loads: Vec::new(),
             tables: BTreeSet::new(),
             header: None,
@@ -122,6 +127,19 @@ impl Ptx {
         vec![low, high]
     }
 
+    /// Writes `body` as if `copy` were the first of its equal copies, so that ptxas sees that they read the same memory.
+    pub(super) fn as_first_copy<T>(&mut self, copy: &T, body: impl FnOnce(&mut Self) -> Words) -> Words {
+        let address = ptr::from_ref(copy).addr();
+        self.copy_shift = address.wrapping_sub(*self.first_copy.get_or_insert(address));
+        let words = body(self);
+        self.copy_shift = 0;
+        words
+    }
+
+    fn place_of<T>(&self, field: &T) -> usize {
+        ptr::from_ref(field).addr().wrapping_sub(self.copy_shift) - self.state.start
+    }
+
     /// The value of a field of some part.
     pub fn parameter<T>(&mut self, field: &T) -> Words {
         let address = ptr::from_ref(field).addr();
@@ -129,7 +147,7 @@ impl Ptx {
             return Words::new();
         }
         assert!(self.state.contains(&address), "a parameter must be a field of the pass");
-        self.load::<T>("param", &format!("{}_param_0", self.kernel), address - self.state.start)
+        self.load::<T>("param", &format!("{}_param_0", self.kernel), self.place_of(field))
     }
 
     pub(crate) fn number(&mut self, field: &u64) -> String {
@@ -170,7 +188,7 @@ impl Ptx {
 
     /// Loads item `index` of the argument that `field` names.
     pub(crate) fn load_item(&mut self, item: Layout, space: &str, field: &u64, index: &str) -> Words {
-        let (place, size) = (ptr::from_ref(field).addr() - self.state.start, item.size());
+        let (place, size) = (self.place_of(field), item.size());
         if let Some(streams) = self.streams().filter(|_| !self.origins.is_empty() && size != 0) {
             let stream = streams.iter().position(|stream| stream.0 == place).expect("the plain load came first");
             let (origin, offset) = (self.origins[stream].clone(), self.offsets[index].clone());

@@ -182,7 +182,7 @@ part!([R: Part] Reused<R>, parts: 0);
 reader!([R: Reader] Reused<R> => R::Row,
     |this, memory, index| { this.0.get(memory, index) },
     |this, ptx, index| {
-        let row = ptx.reused.get(index).cloned().unwrap_or_else(|| this.0.emit(ptx, index));
+        let row = ptx.reused.get(index).cloned().unwrap_or_else(|| ptx.as_first_copy(this, |ptx| this.0.emit(ptx, index)));
         ptx.reused.insert(index.to_owned(), row.clone());
         row
     }

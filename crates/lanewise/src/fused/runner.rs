@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicU32;
 
-use lanewise_cpu::passes::{self as cpu, Combiner, inlined};
+use lanewise_cpu::passes::{self as cpu, inlined};
 use lanewise_kernels::fused::{CELL_WORDS, Fault, Length, PRESENCE};
 use lanewise_kernels::operators::number::Ordered;
 
@@ -54,7 +54,7 @@ impl Device {
 /// Runs `$body` with `$combiner` as the CPU's form of `$function`.
 macro_rules! with_combiner {
     ($function:ident: $F:ty, $combiner:ident => $body:expr) => {{
-        let combine = inlined(
+        let combine = lanewise_cpu::passes::inlined(
             #[inline(always)]
             move |a, b| {
                 // SAFETY: the function has been placed.
@@ -62,17 +62,18 @@ macro_rules! with_combiner {
             },
         );
         if const { <$F>::COMMUTES } {
-            let $combiner = Combiner::<_, true>(combine);
+            let $combiner = lanewise_cpu::passes::Combiner::<_, true>(combine);
             $body
         } else {
-            let $combiner = Combiner::<_, false>(combine);
+            let $combiner = lanewise_cpu::passes::Combiner::<_, false>(combine);
             $body
         }
     }};
 }
+pub(super) use with_combiner;
 
 impl<R> Extent<R> {
-    fn on_host<'a>(&self, fault: &'a AtomicU32) -> Host<'a> {
+    pub(super) fn on_host<'a>(&self, fault: &'a AtomicU32) -> Host<'a> {
         // SAFETY: the cell has been placed.
         let (items, wrong) =
             self.count.map_or((self.len, None), |cell| unsafe { take_on_host(self.len, cell.address) });
@@ -92,7 +93,7 @@ pub(crate) unsafe fn take_on_host(most: u64, cell: u64) -> (u64, Option<Fault>) 
     unsafe { Length::take(most, words.cast::<u64>().read(), words.add(PRESENCE as usize).read()) }
 }
 
-fn load<T>(reader: impl Reader<Row = (T,)>, memory: Host<'_>) -> impl cpu::Load<T> {
+pub(super) fn load<T>(reader: impl Reader<Row = (T,)>, memory: Host<'_>) -> impl cpu::Load<T> {
     // SAFETY: the reader has been placed, and the CPU's passes load only indices below the length that they are given.
     inlined(
         #[inline(always)]
@@ -100,7 +101,7 @@ fn load<T>(reader: impl Reader<Row = (T,)>, memory: Host<'_>) -> impl cpu::Load<
     )
 }
 
-fn store<T>(writer: impl Writer<T>, memory: Host<'_>) -> impl Fn(usize, T) + Copy + Sync {
+pub(super) fn store<T>(writer: impl Writer<T>, memory: Host<'_>) -> impl Fn(usize, T) + Copy + Sync {
     // SAFETY: the writer has been placed, its room has been checked, and the CPU's passes store each index once.
     inlined(
         #[inline(always)]

@@ -1,8 +1,10 @@
 //! Choosing a pass's kernel, and the shape of its launch.
 
-use lanewise_kernels::fused::instances::{PIPED_WIDTHS, Shaped, WIDTHS};
+use lanewise_kernels::fused::instances::{PIPED_WIDTHS, Shaped, WIDTHS, Width};
 use lanewise_kernels::fused::piped::{MOST_STAGES, MOST_STREAMS, PipedArgs, Stream};
+use lanewise_kernels::fused::segmented::SegmentedArgs;
 use lanewise_kernels::fused::{Args, Chain, THREADS};
+use lanewise_kernels::segments::Bounds;
 use lanewise_simt::{Entry, Global};
 
 use crate::device::{Gpu, LinkId};
@@ -10,6 +12,8 @@ use crate::{Error, Result};
 
 /// More blocks than fit at once even out the multiprocessors that get less of the memory's bandwidth.
 const REDUCE_WAVES: u64 = 24;
+/// Fewer, since each warp first searches for its share, and at last waits for those before.
+const SEGMENTED_WAVES: u64 = 4;
 /// Of the blocks that fit at once. Further ahead, a tile leaves the cache before it is read.
 const LOOKAHEAD_PERCENT: u64 = 38;
 /// The same for warps with roles, in kilobytes of input.
@@ -23,10 +27,14 @@ pub(super) enum Kind {
     Each,
     Reduce,
     ReduceLoosely,
-    Scan { is_exclusive: bool },
+    Scan {
+        is_exclusive: bool,
+    },
     Select,
     Partition,
     ReduceRuns,
+    /// Of ordered segments.
+    ReduceSegments(Bounds),
 }
 
 /// The address and the item size of what each load of a pass reads; zeros where there is no load.
@@ -35,6 +43,7 @@ pub(super) type Columns = [(u64, u32); MOST_STREAMS];
 enum Kernels {
     /// A partition counts first.
     Tiled(Option<Shaped>, Shaped),
+    Segmented(Shaped<SegmentedArgs>, Bounds),
     Piped {
         entry: Entry<PipedArgs>,
         streams: [Stream; MOST_STREAMS],
@@ -66,6 +75,7 @@ impl Shape {
             Kind::Select => (None, width.select),
             Kind::Partition => (Some(width.count), width.partition),
             Kind::ReduceRuns => (None, width.reduce_runs),
+            Kind::ReduceSegments(bounds) => return Ok(Self::segmented(gpu, width, len, bounds)),
         };
         let items = match kind {
             Kind::Each | Kind::ReduceLoosely => kernel.items,
@@ -76,18 +86,12 @@ impl Shape {
             }
         };
         let resident = u64::from(kernel.resident * gpu.limits().multiprocessors);
-        // Longer tiles pay only if there are more than fit at once.
-        let is_long =
-            items == kernel.items && len >= gpu.tuning("long_from").unwrap_or(resident * u64::from(THREADS * items));
-        let items = items + if is_long { kernel.more_items } else { 0 };
         let tiles = len.div_ceil((THREADS * items).into());
         let blocks = match kind {
             // Even with no items, a count must be checked.
             Kind::Each | Kind::Scan { .. } => tiles.max(is_counted.into()),
             Kind::Select | Kind::Partition | Kind::ReduceRuns => tiles.max(1),
-            Kind::Reduce | Kind::ReduceLoosely => {
-                tiles.clamp(1, gpu.tuning("waves").unwrap_or(REDUCE_WAVES) * resident)
-            }
+            _ => tiles.clamp(1, gpu.tuning("waves").unwrap_or(REDUCE_WAVES) * resident),
         };
         // The kernels number their warps in 32 bits.
         if blocks >= 1 << 28 {
@@ -102,6 +106,21 @@ impl Shape {
                 * u64::from(THREADS * items),
             items,
         })
+    }
+
+    fn segmented(gpu: &Gpu, width: &Width, len: u64, bounds: Bounds) -> Self {
+        let kernel = width.reduce_segments;
+        let most =
+            gpu.tuning("waves").unwrap_or(SEGMENTED_WAVES) * u64::from(kernel.resident * gpu.limits().multiprocessors);
+        let blocks = (len + bounds.count).div_ceil((THREADS * kernel.items).into()).clamp(1, most);
+        Self {
+            kernels: Kernels::Segmented(kernel, bounds),
+            blocks: blocks as u32,
+            width: width.words,
+            chain_len: Chain::words(blocks, kernel.chained_words),
+            lookahead: 0,
+            items: kernel.items,
+        }
     }
 
     /// Warps with roles, if the pass and the card suit them. `columns` gives nothing if the loads do not.
@@ -123,7 +142,7 @@ impl Shape {
             Kind::Scan { .. } => width.scan,
             Kind::Select => width.select,
             Kind::ReduceRuns => width.reduce_runs,
-            Kind::Each | Kind::Reduce | Kind::ReduceLoosely | Kind::Partition => return None,
+            _ => return None,
         };
         let (columns, mut streams, mut used) = (columns()?, [Stream::NONE; MOST_STREAMS], 0);
         for (i, &(address, size)) in columns.iter().enumerate().filter(|(_, column)| column.1 != 0) {
@@ -173,6 +192,10 @@ impl Shape {
                     first.into_iter().chain([kernel]).try_for_each(|Shaped { entry, shared_bytes, .. }| {
                         gpu.launch_linked(entry, (id, &|text| link(entry.name, text)), self.blocks, shared_bytes, args)
                     })
+                }
+                Kernels::Segmented(Shaped { entry, shared_bytes, .. }, bounds) => {
+                    let args = SegmentedArgs { pass: args, bounds };
+                    gpu.launch_linked(entry, (id, &|text| link(entry.name, text)), self.blocks, shared_bytes, args)
                 }
                 Kernels::Piped { entry, streams, stages, stage_bytes, shared_bytes } => {
                     let args = PipedArgs { pass: args, streams, stages, stage_bytes };

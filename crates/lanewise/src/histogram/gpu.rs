@@ -14,7 +14,7 @@ use lanewise_simt::{Entry, Global};
 use super::request::{Job, Span};
 use crate::Result;
 use crate::device::Gpu;
-use crate::device::planner::Planner;
+use crate::device::Planner;
 
 /// The most windows that are given a slot for each bin, for counts and for weights. On an H100 each reads 2^28 samples
 /// in 0.3 or 2.5 ms, and a cache that always misses takes 3.1 or 10.

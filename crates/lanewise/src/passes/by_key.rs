@@ -11,7 +11,7 @@ use crate::fused::ops::{Add, AddLengths, RunOf, Ties, cast};
 use crate::fused::readers::{Constant, Counting, Gathered, Map, Reader, Reused};
 use crate::fused::runner::Runner;
 use crate::fused::scalar::{Start, WholeCell};
-use crate::fused::sink::{Both, ENDLESS, Room, Writer};
+use crate::fused::sink::{Both, ENDLESS, Mapped, Room, Writer};
 use crate::fused::source::Extent;
 use crate::fused::{Bindings, Function, Table};
 use crate::sort::check_index_type;
@@ -92,11 +92,19 @@ impl Device {
         values_out: impl Sink<'a, T>,
         lengths_out: impl Sink<'a, L>,
         count: impl Slot<u64>,
-    ) -> Result<()> {
+    ) -> Result<()>
+    where
+        u32: Cast<L>,
+    {
         let mut bindings = Bindings::default();
         let items = bindings.source("items", items);
         check_index_type::<L>("lengths_out", (items.len as usize).saturating_add(1))?;
         let outs = (values_out.bind("values_out", &mut bindings), lengths_out.bind("lengths_out", &mut bindings));
+        // Narrower items make a faster pass.
+        if const { size_of::<L>() > 4 } && items.len <= u32::MAX.into() {
+            let outs = (outs.0, outs.1.through(|lengths| Mapped(cast::<L>(), lengths)));
+            return self.reduce_runs(bindings, items, Constant(1u32), Add, outs, count);
+        }
         self.reduce_runs(bindings, items, Constant(L::ONE), Add, outs, count)
     }
 

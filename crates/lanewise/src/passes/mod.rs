@@ -4,6 +4,7 @@ mod by_key;
 mod reduce;
 mod scalars;
 mod scan;
+mod segmented;
 mod select;
 mod transform;
 

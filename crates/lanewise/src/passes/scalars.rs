@@ -179,7 +179,10 @@ impl Device {
         items: impl Source<'a, (T,)>,
         values_out: impl Sink<'a, T>,
         lengths_out: impl Sink<'a, L>,
-    ) -> Result<Scalar<u64>> {
+    ) -> Result<Scalar<u64>>
+    where
+        u32: Cast<L>,
+    {
         Scalar::written_by(self, |count| self.run_length_encode_into(items, values_out, lengths_out, count))
     }
 

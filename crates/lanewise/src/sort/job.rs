@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use lanewise_kernels::order::Encoding;
 
+use crate::segments::Extents;
+
 /// One number inside a key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Field {
@@ -43,6 +45,8 @@ pub(crate) struct Job<'a> {
     pub len: usize,
     /// The address of a scalar's cell that says how many of those to sort.
     pub count: Option<u64>,
+    /// The segments that are each sorted by themselves. There is then no count.
+    pub segments: Option<Extents>,
     /// The numbers that keys are compared by, most significant first.
     pub fields: &'a [Field],
     pub descending: bool,

@@ -17,7 +17,7 @@ pub(crate) use request::check_index_type;
 pub use tuple::{Tuple2, Tuple3, Tuple4};
 
 use crate::device::Operand;
-use crate::{Buffer, Device, Items, ItemsMut, Memory, Result, Scalar, erased};
+use crate::{Buffer, Device, Items, ItemsMut, Memory, Result, Scalar, Segments, erased};
 use job::Column;
 use key::KeyType;
 use request::{Request, Route};
@@ -56,12 +56,18 @@ pub struct Sorter<'a> {
     descending: bool,
     bits: Option<Range<u32>>,
     count: Option<&'a Scalar<u64>>,
+    segments: Option<&'a Segments<'a>>,
 }
 
 impl<'a> Sorter<'a> {
     /// Sorts only the first `count` items, where the host need not know the count, and leaves the rest as they are.
     pub fn take(self, count: &'a Scalar<u64>) -> Self {
         Self { count: Some(count), ..self }
+    }
+
+    /// Sorts each segment by itself. An item that is in none keeps its place, and `argsort` gives indices into all the keys.
+    pub fn segments(self, segments: &'a Segments<'a>) -> Self {
+        Self { segments: Some(segments), ..self }
     }
 
     /// Puts the greatest key first. Ties keep their input order in either direction.
@@ -90,7 +96,7 @@ impl<'a> Sorter<'a> {
     }
 
     fn request<K: Key>(&self) -> Result<Request<'_>> {
-        Request::new(self.device, KeyType::of::<K>(), self.descending, self.bits.clone(), self.count)
+        Request::new(self, KeyType::of::<K>())
     }
 
     fn pairs<K: Key, V: Pod>(&self, keys: Route<'_>, values: Route<'_>) -> Result<()> {
@@ -123,7 +129,7 @@ macro_rules! calls {
 impl Device {
     /// Starts a sort with options: `device.sorter().descending(true).sort(&mut keys)`.
     pub fn sorter(&self) -> Sorter<'_> {
-        Sorter { device: self, descending: false, bits: None, count: None }
+        Sorter { device: self, descending: false, bits: None, count: None, segments: None }
     }
 }
 
@@ -131,7 +137,7 @@ calls! {
     /// Sorts `keys` in place. NaNs are the greatest keys, and every key keeps its bits.
     fn sort<K: Key>(&self, keys: &mut (impl ItemsMut<K> + ?Sized)) -> Result<()> {
         let (keys, key) = (Operand::update("keys", keys), KeyType::of::<K>());
-        if let Some(scratch) = self.device.runs_at_once(&keys).filter(|_| key.is_number && self.bits.is_none() && self.count.is_none()) {
+        if let Some(scratch) = self.device.runs_at_once(&keys).filter(|_| key.is_number && self.bits.is_none() && self.count.is_none() && self.segments.is_none()) {
             // A hundred keys in order take less time than the checks of a request, none of which a slice can fail.
             let column = Column { from: keys.address, to: keys.address, spare: None, size: size_of::<K>() };
             // SAFETY: the slice is aligned, and borrowed mutably.

@@ -6,10 +6,11 @@ use lanewise_kernels::order::Encoding;
 
 use super::job::{Column, Job, Output};
 use super::key::KeyType;
-use super::{Index, cpu, gpu};
+use super::{Index, Sorter, cpu, gpu};
 use crate::device::{Engine, Operand, fault_error};
 use crate::fused::runner::take_on_host;
-use crate::{Device, Error, Result, Scalar};
+use crate::segments::Extents;
+use crate::{Device, Error, Result, Scalar, Segments};
 
 /// Where the keys, or the values, come from and go.
 pub(super) enum Route<'a> {
@@ -52,21 +53,20 @@ pub(super) struct Request<'a> {
     descending: bool,
     bits: Option<Range<u32>>,
     count: Option<&'a Scalar<u64>>,
+    segments: Option<&'a Segments<'a>>,
 }
 
 impl<'a> Request<'a> {
-    pub fn new(
-        device: &'a Device,
-        key: KeyType,
-        descending: bool,
-        bits: Option<Range<u32>>,
-        count: Option<&'a Scalar<u64>>,
-    ) -> Result<Self> {
+    pub fn new(sorter: &Sorter<'a>, key: KeyType) -> Result<Self> {
+        let Sorter { device, descending, bits, count, segments } = sorter.clone();
         match bits {
             Some(bits) if bits.start > bits.end || bits.end > key.bits => {
                 Err(Error::BitRange { bits, key_bits: key.bits })
             }
-            _ => Ok(Self { device, key, descending, bits, count }),
+            _ if count.is_some() && segments.is_some() => {
+                Err(Error::Argument { argument: "segments", reason: "they cannot be combined with `take`" })
+            }
+            _ => Ok(Self { device, key, descending, bits, count, segments }),
         }
     }
 
@@ -132,16 +132,29 @@ impl<'a> Request<'a> {
         operands: [Operand<'_>; N],
         output: impl Fn([u64; N]) -> Output + Send + Sync + 'static,
     ) -> Result<()> {
-        let Self { device, key: KeyType { fields, .. }, descending, bits, count } = self;
+        let Self { device, key: KeyType { fields, .. }, descending, bits, count, segments } = self;
         let len = operands[0].len;
         let job = move |addresses, count| Job {
             len,
             count,
+            segments: None,
             fields,
             descending,
             bits: bits.clone(),
             output: output(addresses),
         };
+        if let Some(segments) = segments {
+            let (extents, bounds) = segments.open(len as u64)?;
+            bounds
+                .iter()
+                .try_for_each(|bounds| operands.iter().try_for_each(|items| items.check_apart_from(bounds)))?;
+            let operands: Vec<_> = operands.into_iter().map(Operand::written_in_part).chain(bounds).collect();
+            return device.submit_all(&operands, move |engine, addresses| {
+                let segments = Some(Extents { begins: addresses[N], ends: addresses[N + 1], ..extents });
+                // SAFETY: as below.
+                unsafe { run(engine, Job { segments, ..job(std::array::from_fn(|i| addresses[i]), None) }) }
+            });
+        }
         let Some(count) = count else {
             // SAFETY: lengths, alignment and overlap were checked, and the device keeps the addresses valid.
             return device.submit(operands, move |engine, addresses| unsafe { run(engine, job(addresses, None)) });
@@ -161,10 +174,13 @@ unsafe fn run(engine: Engine<'_>, mut job: Job<'_>) -> Result<()> {
     // SAFETY: the caller's promise.
     unsafe {
         let scratch = match engine {
-            Engine::Gpu(_) if job.len == 0 => return Ok(()),
+            Engine::Gpu(_) if job.len == 0 && job.segments.is_none() => return Ok(()),
             Engine::Gpu(device) => return gpu::sort(&job, device),
             Engine::Cpu(scratch) => scratch,
         };
+        if let Some(segments) = job.segments.take() {
+            return cpu::sort_segments(&job, segments, scratch);
+        }
         if let Some(count) = job.count.take() {
             let (count, fault) = take_on_host(job.len as u64, count);
             fault_error(fault.map_or(0, |fault| fault as u32))?;

@@ -53,11 +53,11 @@ pub fn with_lengths() -> Vec<(Device, usize)> {
         [0, 1, 2, 31, 33, 255, 257, 8193].into_iter().chain(long).map(move |len| (device.clone(), len))
     };
     // Only long inputs have whole stretches otherwise.
-    let whole = |device: Device| [991, 993, 7936, 7937, 25_000].map(|len| (device.clone(), len));
+    let whole = |device: Device| [991, 993, 7936, 7937, 16_385].map(|len| (device.clone(), len));
     // With two stages, the longest of these takes each round its block more than once.
     let piped = |device: Device| [0, 3, 929, 7424, sized(&device, 38_000, 3_000_001)].map(|len| (device.clone(), len));
     (plain().into_iter().flat_map(lengths))
-        .chain(tuned(&[("least_items", 31), ("long_from", 8000)]).into_iter().flat_map(whole))
+        .chain(tuned(&[("least_items", 31)]).into_iter().flat_map(whole))
         .chain(tuned(&[("piped_from", 0), ("stages", 2)]).into_iter().flat_map(piped))
         .collect()
 }

@@ -13,6 +13,7 @@ mod reducing;
 mod reference;
 mod reported;
 mod scanning;
+mod segments;
 mod selecting;
 mod slots;
 mod sort_check;

@@ -41,7 +41,7 @@ const SHORT_COMPOSITES: &[Check] = &[
     Case::keys::<Tuple2<i32, u32>>,
     Case::keys::<[i16; 2]>,
     Case::keys::<Tuple3<i8, f16, i8>>,
-    Case::keys::<[f32; 4]>,
+    Case::keys::<[f64; 2]>,
     Case::keys::<[i16; 3]>,
     Case::pairs::<Neighbour, u16>,
     Case::pairs::<[f32; 4], [u8; 3]>,

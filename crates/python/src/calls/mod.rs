@@ -6,6 +6,7 @@ pub mod histogram;
 pub mod reduce;
 pub mod runs;
 pub mod scan;
+pub mod segmented;
 pub mod select;
 pub mod sort;
 pub mod transform;

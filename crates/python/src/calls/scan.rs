@@ -28,9 +28,7 @@ impl<'py> Totals<'_, 'py> {
         axis: Option<isize>,
     ) -> PyResult<Object<'py>> {
         let Self { op, dtype, out, exclusive, initial } = self;
-        if exclusive && initial.is_none() && matches!(op, Op::Min | Op::Max | Op::Function(_)) {
-            return Err(PyValueError::new_err("an exclusive scan with this `op` needs an `initial` value"));
-        }
+        check_has_start(&op, exclusive, initial)?;
         let (rows, out) = (Rows::new(items, axis)?, site.read_out(out)?);
         let (item, out) = (op.result(items, dtype, out.as_ref())?, out.as_ref());
         site.call(&[items].into_iter().chain(keys).collect::<Axes<_>>(), out, |call| {
@@ -130,4 +128,11 @@ pub fn scan_by_key<'py>(
     check_same_shape(&keys, &values)?;
     let op = op.map_or(Ok(Op::Sum), Op::parse)?;
     Totals { op, dtype, out, exclusive, initial }.scan(&site, Some(&keys), &values, None)
+}
+
+pub(super) fn check_has_start(op: &Op<'_>, exclusive: bool, initial: Maybe<'_, '_>) -> PyResult<()> {
+    if exclusive && initial.is_none() && matches!(op, Op::Min | Op::Max | Op::Function(_)) {
+        return Err(PyValueError::new_err("an exclusive scan with this `op` needs an `initial` value"));
+    }
+    Ok(())
 }

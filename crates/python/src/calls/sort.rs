@@ -13,10 +13,10 @@ use crate::output::Wanted;
 use crate::site::Site;
 
 fn order(rows: &Rows, descending: bool, bits: Maybe<'_, '_>) -> PyResult<Order> {
-    Ok(Order { descending, bits: bits.map(bit_range).transpose()?, row_len: rows.len })
+    Ok(Order { descending, bits: bits.map(bit_range).transpose()?, row_len: rows.len, segments: None })
 }
 
-fn bit_range(bits: &Object<'_>) -> PyResult<Range<u32>> {
+pub(super) fn bit_range(bits: &Object<'_>) -> PyResult<Range<u32>> {
     let ends = match bits.cast::<PyRange>() {
         Ok(range) if range.step()? == 1 => Some([range.start()?, range.stop()?]),
         Ok(_) => None,

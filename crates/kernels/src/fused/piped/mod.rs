@@ -15,6 +15,7 @@ pub use stream::{MOST_STREAMS, Stream};
 
 use super::steps::{Steps, walk};
 use super::stretch::{Scanned, store_rows};
+use super::tile::{before_stretch, look_back};
 use super::{Args, Item, LOAD_STAGED, Partial, WARPS};
 
 /// The folders, the writers, the loader and the lookers.
@@ -118,21 +119,21 @@ pub fn piped<S: Steps<W, C>, const W: usize, const C: usize, const ITEMS: usize>
         let (role, results) = (role - WARPS, Footprint::results::<W>((role - WARPS) * Own::<W, ITEMS>::STRETCH));
         ring.serve(Signal::Known, Signal::Free, |stage, tile| {
             let own = Own::<W, ITEMS>::new(&args, stage, tile, len);
-            let is_some = role != 0 || tile != 0 || pass.has_initial != 0;
-            let before = Partial { is_some, item: stage.warps().get(role) };
+            let before = before_stretch(pass, tile, role, stage.warps());
             let within = stage.before_lanes().get(32 * role + lane());
             let within = Partial { is_some: lane() != 0 && own.count() != 0, item: within };
-            let mut place = if S::IS_SPARSE { S::count(within) as u32 } else { lane() * ITEMS as u32 };
+            let mut next = results.skip(if S::IS_SPARSE { S::count(within) as u32 } else { lane() * ITEMS as u32 });
             own.walk::<S, C>(pass, before.then(within, join), |_, flag, result| {
                 if flag || !S::IS_SPARSE {
-                    results.set(place, result);
-                    place += 1;
+                    next.set(0, result);
+                    next = next.skip(1);
                 }
             });
             move || {
                 if !S::IS_SPARSE {
                     return store_rows(pass, own.warp_first, own.warp_len, |at| results.get(at));
                 }
+                let place = (next.0.address() - results.0.address()) / (4 * W as u32);
                 let count = shuffle(place, own.warp_len.saturating_sub(1) / ITEMS as u32);
                 store_rows(pass, S::count(before), count, |at| results.get(at));
                 if own.warp_first + u64::from(own.warp_len) == len && (own.warp_len != 0 || own.warp_first == 0) {
@@ -155,12 +156,8 @@ pub fn piped<S: Steps<W, C>, const W: usize, const C: usize, const ITEMS: usize>
             let first = u64::from(tile) * u64::from(tile_len) + u64::from(lane() * Own::<W, ITEMS>::STRETCH);
             let has_items = lane() < WARPS && first < len;
             let total = if has_items { stage.warps().get(lane()) } else { [0; C] };
-            let (warps, initial) = (Scanned::new(total, ballot(has_items).count_ones(), join), pass.initial_of(tile));
-            let earlier = pass.chain.before_tile(tile, tiles, initial.then(warps.total(), join).item, true, join);
-            let before = (if tile == 0 { initial } else { earlier }).then(warps.before(), join);
-            if lane() < WARPS {
-                stage.warps().set(lane(), before.item);
-            }
+            let warps = Scanned::new(total, ballot(has_items).count_ones(), join);
+            look_back(pass, (tile, tiles), warps, pass.initial_of(tile), join, stage.warps());
         });
     }
 }

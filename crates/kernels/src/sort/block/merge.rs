@@ -81,7 +81,7 @@ pub fn merge_sort<W: Word, const STABLE: bool, const THREADS: u32>(staged: Stage
 }
 
 #[inline(always)]
-fn sort_by<const THREADS: u32>(order: impl Order, len: u32) {
+pub fn sort_by<const THREADS: u32>(order: impl Order, len: u32) {
     let mut first = thread() * CHUNK as u32;
     while first < len {
         keep_rolled();

@@ -5,12 +5,14 @@
 //! for that, a merge sort finishes, and skips whatever the bins already put in order.
 
 mod bins;
+mod groups;
 mod mend;
 mod merge;
 mod proxy;
 
 use core::marker::PhantomData;
 
+pub use groups::GROUPED_QUADS;
 use lanewise_simt::{Global, Shared, keep_rolled, sync_block, thread, unroll};
 pub(super) use proxy::Staged;
 use proxy::is_plain;

@@ -51,7 +51,7 @@ impl<W: Word, const STABLE: bool> Spread<W, STABLE> {
     }
 
     #[inline(always)]
-    fn top_bits(offset: W, zeros: u32) -> u32 {
+    pub fn top_bits(offset: W, zeros: u32) -> u32 {
         if const { W::BITS < 32 } {
             (offset << zeros).low_u32() << 32u32.saturating_sub(W::BITS)
         } else {

@@ -4,16 +4,21 @@
 //! items. The last two give each block the same stretch of items, which segment boundaries cut into *pieces*.
 
 pub mod label;
+pub mod relist;
 pub mod sample;
 pub mod scatter;
 
 use lanewise_simt::{Global, block, keep_rolled, sync_block_count, thread};
 
 use crate::fused::Length;
+use crate::segments::list::List;
 use crate::word::Word;
 
 /// The blocks whose counts are also added together, so that no block need read the counts of all the others.
 pub const BLOCKS_IN_TEAM: u32 = 16;
+
+/// Fewer items are not worth a block.
+pub const LEAST_SHARE: u64 = 2048;
 
 /// What the kernels of a level share.
 #[derive(Clone, Copy)]
@@ -25,7 +30,9 @@ pub struct Level {
     pub labels: Global<u8>,
     /// Where each segment ends; empty if there is only one.
     pub ends: Global<u64>,
-    /// Where each bucket ends; written by this level.
+    /// The segments, if they are only some of the items. `ends` is then the list's, and blocks share its items.
+    pub list: List,
+    /// Where each bucket ends, unless there is a list; written by this level.
     pub bucket_ends: Global<u64>,
     /// A row of bucket counts for each piece, numbered by its block plus its segment.
     pub piece_counts: Global<u32>,
@@ -66,11 +73,21 @@ impl Level {
     /// Shares the items out anew if their number is known only on the device. Every kernel begins with it.
     #[inline(always)]
     fn counted(mut self) -> Self {
-        if !self.len.count.is_empty() {
-            self.len = Length::all(self.len.get());
-            self.share = self.len.most.div_ceil(self.blocks.into()).max(1).next_multiple_of(32);
+        if self.list.exists() {
+            let (segments, items) = self.list.size();
+            (self.ends, self.len) = (self.ends.take(segments), Length::all(items));
+        } else if self.len.count.is_empty() {
+            return self;
         }
+        self.len = Length::all(self.len.get());
+        self.share = self.len.most.div_ceil(self.blocks.into()).max(self.share.min(LEAST_SHARE)).next_multiple_of(32);
         self
+    }
+
+    /// Where a segment's items really begin.
+    #[inline(always)]
+    fn origin(self, segment: u32) -> u64 {
+        if self.list.exists() { self.list.begins.get(segment) } else { self.segment(segment).0 }
     }
 
     /// The number of this block's stretch.
@@ -108,8 +125,9 @@ impl Level {
         while begin < stretch_end {
             keep_rolled();
             let segment = self.segment_at::<THREADS>(begin);
-            let end = self.segment(segment).1.min(stretch_end);
-            visit(Piece { segment, begin, len: (end - begin) as u32 });
+            let (first, end) = self.segment(segment);
+            let end = end.min(stretch_end);
+            visit(Piece { segment, begin: self.origin(segment) + (begin - first), len: (end - begin) as u32 });
             begin = end;
         }
     }

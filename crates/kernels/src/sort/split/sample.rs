@@ -67,6 +67,9 @@ impl<W: Word> Source<W> for Draws<W> {
 #[inline(always)]
 pub fn sample<W: Word, const THREADS: u32, const ITEMS: usize, const QUADS: usize>(args: SampleArgs<W>) {
     let (level, segment, bucket) = (args.level.counted(), block(), thread());
+    if level.list.exists() && u64::from(segment) >= level.ends.len() {
+        return;
+    }
     let (begin, end) = level.segment(segment);
     let most_buckets = 1 << level.depth;
     let entry = (u64::from(segment) << level.depth) + u64::from(bucket);
@@ -83,7 +86,7 @@ pub fn sample<W: Word, const THREADS: u32, const ITEMS: usize, const QUADS: usiz
         let buckets = buckets.max(3).min(most_buckets);
         let step = args.draws_per_bucket.min(args.capacity / buckets);
         let draws = Draws {
-            keys: args.keys.skip(begin),
+            keys: args.keys.skip(level.origin(segment)),
             len: end - begin,
             stretch: u32::MAX / (step * buckets),
             seed: args.seed.wrapping_add(segment << 16),
@@ -101,6 +104,7 @@ pub fn sample<W: Word, const THREADS: u32, const ITEMS: usize, const QUADS: usiz
     }
     if bucket < most_buckets {
         args.bounds.set(entry, bound);
+        // A listed segment is never empty.
         if begin == end {
             level.bucket_ends.set(entry, end);
         } else {

@@ -108,8 +108,8 @@ fn first_index(level: Level, piece: Piece) -> u64 {
     }
     (total, earlier) = (total + shuffle_xor(total, 1), earlier + shuffle_xor(earlier, 1));
     let scanned = if own_half() == 1 { total } else { 0 };
-    let start = segment.0 + block_exclusive_wide_sum::<THREADS>(scanned, Shared::at_byte(0)).0;
-    if is_used && own_half() == 0 && level.block() == first_block {
+    let start = level.origin(piece.segment) + block_exclusive_wide_sum::<THREADS>(scanned, Shared::at_byte(0)).0;
+    if is_used && own_half() == 0 && level.block() == first_block && !level.list.exists() {
         level.bucket_ends.set((u64::from(piece.segment) << level.depth) + u64::from(bucket), start + total);
     }
     start + earlier

@@ -1,9 +1,13 @@
 //! Hands a job to the sorts of `lanewise-cpu`.
 
+mod segmented;
+
 use std::ptr;
 
 use lanewise_cpu::sort::{self as cpu, Order, OutOfMemory, Sorter};
 use lanewise_kernels::order::Encoding;
+
+pub(super) use segmented::sort_segments;
 
 use super::job::{Column, Field, Job, Output};
 use crate::device::host_scratch::HostScratch;

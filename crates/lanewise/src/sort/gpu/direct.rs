@@ -13,8 +13,8 @@ use lanewise_kernels::sort::instances::{
 use lanewise_simt::{Entry, Global, Kernel};
 
 use super::numbers::Numbers;
-use super::planner::Planner;
 use crate::Result;
+use crate::device::Planner;
 
 /// The kernels for 32-bit keys count places in 32 bits, with room to run a little past the end.
 const MOST_WORDS: u64 = (1 << 32) - (1 << 20);

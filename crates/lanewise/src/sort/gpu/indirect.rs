@@ -11,9 +11,9 @@ use lanewise_simt::{Entry, Kernel};
 
 use super::numbers::{Numbers, Route};
 use super::packed::sort_packed;
-use super::planner::Planner;
 use super::rearranged::Rearranged;
 use crate::Result;
+use crate::device::Planner;
 use crate::sort::job::{Column, Job, Output};
 
 /// The sources of a [`rearrange`] that moves no byte.

@@ -6,15 +6,16 @@ mod numbers;
 mod packed;
 mod passes;
 mod rearranged;
+mod segmented;
 mod shuttle;
 
+use crate::device::Planner;
 use lanewise_kernels::fused::{CELL_WORDS, Length};
 use lanewise_simt::Global;
 
 use super::job::Job;
 use crate::device::Gpu;
-use crate::device::planner::{self, Planner};
-use crate::{Error, Result};
+use crate::{Error, Result, segments};
 
 /// Sets of overrides that reach every GPU path on small inputs.
 #[doc(hidden)]
@@ -45,10 +46,18 @@ pub(super) unsafe fn sort(job: &Job, gpu: &Gpu) -> Result<()> {
         // Keys of several fields need less scratch in more rounds. A plan that has none has changed nothing.
         let mut round_bits = gpu.tuning("round_bits").unwrap_or(128) as u32;
         loop {
-            match Planner::run(gpu, len, |planner| indirect::sort(planner, job, round_bits)) {
+            match Planner::run(gpu, len, |planner| plan(planner, job, round_bits)) {
                 Err(Error::OutOfMemory { .. }) if round_bits > 8 && !job.is_of_numbers() => round_bits /= 2,
                 outcome => return outcome,
             }
         }
     }
+}
+
+fn plan(planner: &mut Planner, job: &Job, round_bits: u32) -> Result<()> {
+    if let Some(extents) = job.segments {
+        let bounds = segments::gpu::bounds(planner, extents)?;
+        planner.segments = Some((bounds, segments::gpu::mark(planner, bounds)?));
+    }
+    if job.len == 0 { Ok(()) } else { indirect::sort(planner, job, round_bits) }
 }

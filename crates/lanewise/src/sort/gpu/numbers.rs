@@ -6,10 +6,11 @@ use lanewise_kernels::order::{Encoding, Ranks};
 use lanewise_kernels::sort::instances::SortWord;
 use lanewise_kernels::sort::ordinals::Ordinals;
 
-use super::direct;
 use super::passes::Passes;
-use super::planner::Planner;
+use super::{direct, segmented};
 use crate::Result;
+use crate::device::Planner;
+use lanewise_kernels::segments::list::List;
 
 /// An aligned column of numbers on its way through a sort.
 #[derive(Clone, Copy)]
@@ -71,16 +72,23 @@ impl Numbers {
         })
     }
 
+    pub fn suits_digits<W: SortWord>(&self, planner: &Planner) -> bool {
+        // A third digit would need two whole copies of keys that slide.
+        let most_bits = planner.tuned("digit_bits", if self.keys.slides() { 16 } else { 24 });
+        W::SAMPLE.is_none() || self.bits().len() as u64 <= most_bits
+    }
+
     fn sort_as<W: SortWord>(&self, planner: &mut Planner) -> Result<()> {
         let passes = Passes::<W>::new(planner, self);
-        // A third digit would need two whole copies of such keys.
-        let digit_bits = if self.keys.slides() { 16 } else { 24 };
+        if let Some(segments) = planner.segments {
+            return segmented::sort::<W>(planner, self, segments);
+        }
         if planner.len.most <= passes.capacity() {
             passes.in_one_block(planner)
         } else if direct::suits(planner, self) {
             direct::sort(planner, self)
-        } else if W::SAMPLE.is_none() || self.bits().len() as u64 <= planner.tuned("digit_bits", digit_bits) {
-            passes.by_digits(planner)
+        } else if self.suits_digits::<W>(planner) {
+            passes.by_digits(planner, List::NONE)
         } else {
             passes.by_samples(planner)
         }

@@ -7,8 +7,8 @@ use lanewise_simt::{Global, Kernel};
 
 use super::indirect::{bytes, launch};
 use super::numbers::{Numbers, Route};
-use super::planner::Planner;
 use crate::Result;
+use crate::device::Planner;
 use crate::sort::job::Job;
 
 /// Sorts the indices by as many of the keys' fields as fit in `round_bits` at a time, the least significant first.

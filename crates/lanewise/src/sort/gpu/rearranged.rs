@@ -6,8 +6,8 @@ use lanewise_kernels::order::Encoding;
 
 use super::indirect::{IN_ORDER, rearrange};
 use super::numbers::{Numbers, Route};
-use super::planner::Planner;
 use crate::Result;
+use crate::device::Planner;
 use crate::sort::job::{Column, Field, Job};
 
 /// A way to store a key in a number.
@@ -70,8 +70,8 @@ pub(super) struct Rearranged {
 }
 
 impl Rearranged {
-    /// The plan, if the keys fit in a number. Those that must be padded have one only if `may_pad`.
-    pub fn new(job: &Job, keys: Column, may_pad: bool) -> Option<Self> {
+    /// The plan, if the keys fit in a number. With `has_room`, only if it is faster than packing them.
+    pub fn new(job: &Job, keys: Column, has_room: bool) -> Option<Self> {
         let mut offsets: Vec<_> = job.fields.iter().flat_map(|field| field.offset..field.offset + field.size).collect();
         offsets.sort_unstable();
         if keys.size > 16 || offsets.windows(2).any(|pair| pair[0] == pair[1]) {
@@ -85,8 +85,13 @@ impl Rearranged {
             rounds.extend((!bits.is_empty()).then(|| Round::new(fields, size, bits)));
             below += width;
         }
-        // Several rounds over padded keys are slower than packing them, and save little memory.
-        let suits = if Self::stays_in_place(keys) { !rounds.is_empty() } else { may_pad && rounds.len() == 1 };
+        let most_rounds = match (Self::stays_in_place(keys), has_room) {
+            (true, true) => 2,
+            (true, false) => usize::MAX,
+            (false, true) => 1,
+            (false, false) => 0,
+        };
+        let suits = (1..=most_rounds).contains(&rounds.len());
         suits.then_some(Self { keys, descending: job.descending, rounds })
     }
 

@@ -3,8 +3,8 @@
 use lanewise_simt::Global;
 
 use super::numbers::Route;
-use super::planner::Planner;
 use crate::Result;
+use crate::device::Planner;
 
 /// A column's buffers, used so that it is in `home` when no passes are left.
 #[derive(Clone, Copy, Default)]

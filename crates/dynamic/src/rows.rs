@@ -1,26 +1,24 @@
 //! Calls on each of many rows of one length. Nothing else in the crate knows how they are done.
 //!
-//! Long rows take a call each. Short ones are done together, as runs of one length.
-
-mod sorting;
+//! Long rows take a call each. Short ones are done together, as segments.
 
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use lanewise::erased::{Reading, Routine};
-use lanewise::{Device, DeviceKind, mapped, ops};
+use lanewise::erased::Routine;
+use lanewise::{Device, DeviceKind, Segments, ops};
 use lanewise_cpu::threads;
-pub(crate) use sorting::sort;
 
 use crate::accumulation::Accumulation;
-use crate::array::{Argument, with_scratch};
+use crate::array::Argument;
 use crate::scan::Plan;
-use crate::{DType, Error, Result, by_key};
+use crate::sort::Output;
+use crate::{Error, Order, Result, coordinate, segmented};
 
 /// Launching a call for each of this many rows costs about as much as doing them together.
 const FEW_ROWS: usize = 8;
 /// A row that keeps a GPU busy for longer than its launch takes.
-const LONG_ON_A_GPU: usize = 1 << 20;
+const LONG_ON_A_GPU: usize = 1 << 23;
 /// A row that takes longer than its call's checks.
 const LONG_ON_THE_CPU: usize = 24;
 /// Enough items to be worth handing to a thread.
@@ -93,13 +91,7 @@ pub(crate) fn reduce(
         true => out.writing().map(Routine::of(ops::PlaceInRow(row_len as u64))),
         false => accumulation.writing(out),
     };
-    let (items, combine) = (accumulation.reading(items), accumulation.combine);
-    with_scratch(device, 1, DType::U64, |count| {
-        Ok(with_carrier!(accumulation.size(), indexed, T => {
-            let (op, totals) = (combine.combiner::<T, false>(), mapped(combine.after(accumulation.start()), totals));
-            device.reduce_rows(items.carried::<T>(), row_len, op, totals, &mut count.view_mut::<u64>())
-        })?)
-    })
+    segmented::reduce(device, items, &Segments::of_len(row_len), accumulation, totals)
 }
 
 pub(crate) fn scan(
@@ -115,6 +107,26 @@ pub(crate) fn scan(
     if rows.take_a_call_each(device) {
         return rows.for_each(device, |row| on_row(items.slice(rows.items(row)), out.slice(rows.items(row))));
     }
-    let labels = Reading::indices(items.len()).map(Routine::of(ops::RowOf(row_len as u64)));
-    Ok(by_key::scan_runs(device, labels, items, plan, out)?)
+    segmented::scan(device, items, &Segments::of_len(row_len), plan, out)
+}
+
+pub(crate) fn sort(device: &Device, keys: Argument, row_len: usize, order: &Order, output: Output) -> Result {
+    let rows = Rows::new(keys, row_len)?;
+    let is_cpu = device.kind() == DeviceKind::Cpu;
+    match output {
+        // On the CPU, making indices count from their row would cost as much as the sort.
+        _ if rows.count <= FEW_ROWS || (is_cpu && matches!(output, Output::Indices(_))) => rows
+            .for_each(device, |row| {
+                order.run_within(device, keys.slice(rows.items(row)), None, output.slice(rows.items(row)))
+            }),
+        Output::Indices(indices) => {
+            let step = if indices.size() == 4 { (i32::MAX as usize / row_len).max(1) * row_len } else { keys.len() };
+            (0..keys.len()).step_by(step).map(|first| first..keys.len().min(first + step)).try_for_each(|items| {
+                let (keys, indices) = (keys.slice(items.clone()), indices.slice(items));
+                order.run_within(device, keys, Some(&Segments::of_len(row_len)), Output::Indices(indices))?;
+                coordinate(device, *indices, 1, row_len as u64, *indices)
+            })
+        }
+        _ => order.run_within(device, keys, Some(&Segments::of_len(row_len)), output),
+    }
 }

@@ -1,0 +1,123 @@
+//! Reductions and scans of each of some segments. A sort takes them in its [`Order`](crate::Order).
+
+use lanewise::erased::Writing;
+use lanewise::{Device, DeviceKind, Segments, mapped};
+
+use crate::accumulation::Accumulation;
+use crate::array::Argument;
+use crate::scan::Plan;
+use crate::{Array, Combiner, DType, Error, Result, Scan};
+
+/// Where segments lie, as in [`Segments`].
+#[derive(Clone, Copy, Debug)]
+pub struct Bounds {
+    /// Indices: each segment's first item and, if there are no `ends`, lastly where the last segment ends.
+    pub begins: Array,
+    /// Indices of the same type: where each segment ends.
+    pub ends: Option<Array>,
+}
+
+impl Bounds {
+    /// How many segments there are.
+    pub fn count(self) -> usize {
+        self.begins.len().saturating_sub(self.ends.is_none().into())
+    }
+
+    pub(crate) fn segments(self) -> Result<Segments<'static>> {
+        let begins = self.begins.named(if self.ends.is_some() { "begins" } else { "offsets" })?;
+        let ends = self.ends.map(|ends| ends.named("ends")).transpose()?;
+        ends.map(|ends| ends.check_type(begins.dtype())).transpose()?;
+        let (first, ends) = (begins.column(), ends.map(|ends| ends.column()));
+        let segments = with_type!(begins.dtype(), [U32 I32 U64 I64], I => Segments::erased::<I>(first, ends));
+        segments.ok_or_else(|| begins.wrong_type("32- or 64-bit integers"))
+    }
+}
+
+/// A [`reduce`](crate::reduce) of each segment. An empty one that has no result is a fault.
+pub fn segmented_reduce(
+    device: &Device,
+    items: Array,
+    bounds: Bounds,
+    combiner: Combiner<'_>,
+    initial: Option<&[u8]>,
+    out: Array,
+) -> Result {
+    let (items, segments, out) = (items.named("items")?, bounds.segments()?, out.named("out")?);
+    let is_plain_sum = matches!(combiner, Combiner::Sum) && initial.is_none() && device.kind() == DeviceKind::Cpu;
+    if let Some(outcome) = is_plain_sum.then(|| typed_sum(device, items, &segments, out)).flatten() {
+        return Ok(outcome?);
+    }
+    let accumulation = Accumulation::new(device, items, combiner, initial, out)?;
+    reduce(device, items, &segments, &accumulation, accumulation.writing(out))
+}
+
+fn typed_sum(device: &Device, items: Argument, segments: &Segments, out: Argument) -> Option<lanewise::Result<()>> {
+    match (items.dtype(), out.dtype().wrapping()) {
+        (DType::I32, DType::U64) => {
+            Some(device.segmented_sum(&items.view::<i32>(), segments, &mut out.view_mut::<u64>()))
+        }
+        (from, to) => with_type!((from.wrapping() == to).then_some(to)?, [U64 F32 F64], T => {
+            device.segmented_sum(&items.view::<T>(), segments, &mut out.view_mut::<T>())
+        }),
+    }
+}
+
+/// The index, among all the items, of each segment's [`min`](crate::min). An empty one is a fault.
+pub fn segmented_argmin(device: &Device, items: Array, bounds: Bounds, out: Array) -> Result {
+    index_of_extreme(device, items, bounds, out, false)
+}
+
+/// The index, among all the items, of each segment's [`max`](crate::max). An empty one is a fault.
+pub fn segmented_argmax(device: &Device, items: Array, bounds: Bounds, out: Array) -> Result {
+    index_of_extreme(device, items, bounds, out, true)
+}
+
+fn index_of_extreme(device: &Device, items: Array, bounds: Bounds, out: Array, greatest: bool) -> Result {
+    let (items, out) = (items.named("items")?, out.named("out")?);
+    out.check_indexes(items.len())?;
+    reduce(device, items, &bounds.segments()?, &Accumulation::of_indices(items, greatest)?, out.writing())
+}
+
+pub(crate) fn reduce(
+    device: &Device,
+    items: Argument,
+    segments: &Segments,
+    accumulation: &Accumulation,
+    out: Writing,
+) -> Result {
+    Ok(with_carrier!(accumulation.size(), T => {
+        let (items, op) = (accumulation.reading(items).carried::<T>(), accumulation.combine.combiner::<T, false>());
+        match accumulation.start::<T>() {
+            Some(start) => device.segmented_reduce_from(items, segments, op, start, out),
+            None => device.segmented_reduce(items, segments, op, out),
+        }
+    })?)
+}
+
+/// A [`scan`](crate::scan) of each segment. Where an item is in none, `out` is left as it is. It may be exactly `items`.
+pub fn segmented_scan(
+    device: &Device,
+    items: Array,
+    bounds: Bounds,
+    combiner: Combiner<'_>,
+    options: Scan<'_>,
+    out: Array,
+) -> Result {
+    let (items, out) = (items.named("items")?, out.named("out")?);
+    if options.row_len.is_some() {
+        return Err(Error::argument("row_len", "a call with segments has no rows"));
+    }
+    scan(device, items, &bounds.segments()?, &options.plan(device, items, combiner, out)?, out)
+}
+
+pub(crate) fn scan(device: &Device, items: Argument, segments: &Segments, plan: &Plan, out: Argument) -> Result {
+    let (items, accumulation) = (plan.reading(items, out), &plan.accumulation);
+    let (combine, out) = (accumulation.combine, accumulation.writing(out));
+    Ok(with_carrier!(accumulation.size(), T => {
+        let (items, op) = (items.carried::<T>(), combine.combiner::<T, false>());
+        match accumulation.start::<T>().filter(|_| plan.exclusive) {
+            Some(start) => device.segmented_exclusive_scan(items, segments, op, start, out),
+            None => device.segmented_scan(items, segments, op, mapped(combine.after::<T>(accumulation.initial()), out)),
+        }
+    })?)
+}

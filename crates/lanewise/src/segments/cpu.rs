@@ -1,0 +1,78 @@
+//! Segments on the CPU.
+
+use std::ops::Range;
+use std::ptr;
+
+use lanewise_cpu::threads;
+use lanewise_kernels::fused::Fault;
+
+use super::Extents;
+use crate::Result;
+use crate::device::fault_error;
+
+/// Enough items and segments to be worth handing to a thread.
+const STEPS_A_TASK: u64 = 1 << 15;
+
+/// Segments in host memory that lie within their items.
+#[derive(Clone, Copy)]
+pub(crate) struct HostSegments {
+    extents: Extents,
+    /// The sum of their lengths.
+    total: u64,
+}
+
+impl HostSegments {
+    /// # Safety
+    /// The extents have been placed in host memory, which does not change while the result is used.
+    pub unsafe fn checked(extents: Extents) -> Result<Self> {
+        let mut segments = Self { extents, total: extents.items };
+        if extents.size != 0 {
+            let len = |Range { start, end }| (start <= end && end as u64 <= extents.most).then(|| (end - start) as u64);
+            let total = (0..extents.count as usize).map(|segment| len(segments.get(segment))).sum::<Option<u64>>();
+            fault_error(if total.is_some() { 0 } else { Fault::Segments as u32 })?;
+            segments.total = total.unwrap_or(0);
+        }
+        Ok(segments)
+    }
+
+    #[inline(always)]
+    fn get(self, segment: usize) -> Range<usize> {
+        let Extents { begins, len, size, .. } = self.extents;
+        // SAFETY: the promise made to `checked`, and the bounds are aligned.
+        let read = |address: u64| unsafe {
+            match size {
+                4 => ptr::with_exposed_provenance::<u32>(address as usize).add(segment).read() as usize,
+                _ => ptr::with_exposed_provenance::<u64>(address as usize).add(segment).read() as usize,
+            }
+        };
+        if size == 0 {
+            segment * len as usize..(segment + 1) * len as usize
+        } else {
+            read(begins)..read(self.extents.ends_address())
+        }
+    }
+
+    /// The runs of items that are in no segment. It fails if any is in two.
+    pub fn gaps(self) -> Result<Vec<Range<usize>>> {
+        let (count, items) = (self.extents.count as usize, self.extents.items as usize);
+        let mut spans: Vec<_> = match count.checked_sub(1) {
+            Some(last) if self.extents.is_ordered => vec![Range { start: self.get(0).start, end: self.get(last).end }],
+            _ => (0..count).map(|segment| self.get(segment)).filter(|span| !span.is_empty()).collect(),
+        };
+        spans.sort_unstable_by_key(|span| span.start);
+        let starts = [0].into_iter().chain(spans.iter().map(|span| span.end));
+        let gaps = starts.zip(spans.iter().map(|span| span.start).chain([items])).filter(|(start, end)| start != end);
+        let gaps: Vec<_> = gaps.map(|(start, end)| start..end).collect();
+        fault_error(if gaps.iter().any(|gap| gap.start > gap.end) { Fault::Segments as u32 } else { 0 })?;
+        Ok(gaps)
+    }
+
+    /// Calls `work` with each segment's number and items, on all cores. Those that run out can help with a long one.
+    pub fn for_each(self, work: impl Fn(usize, Range<usize>) + Sync) {
+        let count = self.extents.count as usize;
+        let tasks = (((self.total + count as u64) / STEPS_A_TASK) as usize).clamp(1, count.max(1));
+        threads::for_each(threads::available(), tasks, &|task, _| {
+            threads::part(count, tasks, task).for_each(|segment| work(segment, self.get(segment)));
+        });
+    }
+}
