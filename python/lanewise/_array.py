@@ -136,7 +136,10 @@ class Array:
             items = self.__array__(copy=True)
             return Array(items, items.ctypes.data, self._shape, self._spec, None).__dlpack__(max_version=max_version)
         if self._lane and stream != _NO_STREAM:
-            self._lane.meet(stream or _LEGACY_STREAM)
+            consumer = stream or _LEGACY_STREAM
+            self._lane.meet(consumer)
+            if consumer != self._lane.number and isinstance(self._owner, _native.Memory):
+                self._owner.share()
         is_versioned = max_version is not None and max_version[0] >= 1
         gpu = self._lane.gpu if self._lane else None
         return _native.export_dlpack(self, self._address, self._shape, self._spec, gpu, is_versioned)

@@ -24,7 +24,9 @@ class Fingerprint:
         self.opaque: list[object] = []
         """Values known only by their identity. With any, the text holds only while they live."""
         self._seen: dict[int, int] = {}
-        self.text = self._describe(function, ())
+        function = getattr(function, "py_func", function)
+        is_plain = isinstance(function, types.FunctionType) and not _name_in_library(function)
+        self.text = self._describe_function(function) if is_plain else self._describe(function, ())
 
     def _describe(self, value: Any, names: tuple[str, ...]) -> str:
         """`names` are the attributes that the code may read."""
@@ -40,12 +42,12 @@ class Fingerprint:
             return self._describe(tuple(value), names)
         if isinstance(value, types.ModuleType):
             return self._describe_module(value, names)
-        value = getattr(value, "py_func", value)
         if name := _name_in_library(value):
             return name
-        if isinstance(value, types.FunctionType):
-            return self._visit(value) or self._describe_function(value)
+        # A helper's source does not tell its code: that has its own options, an earlier state, or an `@overload`.
         self.opaque.append(value)
+        if isinstance(source := getattr(value, "py_func", value), types.FunctionType):
+            return f"<{id(value)}>{self._visit(source) or self._describe_function(source)}"
         return f"<{id(value)}>"
 
     def _visit(self, value: object) -> str | None:

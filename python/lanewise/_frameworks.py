@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _items, _native
 from ._array import Array
-from ._handles import Stream
+from ._handles import Stream, with_owner
 from ._kinds import Arrow, CudaArrayInterface, DeviceView, DLPack, Kind, NumPyLike, Opened, Own, refuse_written
 
 
@@ -44,7 +44,7 @@ class Torch(Kind):
 
     def current_stream(self, gpu: int) -> Stream:
         stream = self.torch.cuda.current_stream(gpu)
-        return stream.cuda_stream, stream
+        return with_owner(stream.cuda_stream, stream)
 
     def lend(self, nbytes: int, gpu: int, stream: int) -> tuple[object, int, Stream | None]:
         return *self.allocate((nbytes,), "uint8", gpu), self.current_stream(gpu)
@@ -82,7 +82,7 @@ class CuPy(Kind):
 
     def current_stream(self, gpu: int) -> Stream:
         stream = self.cupy.cuda.get_current_stream(gpu)
-        return stream.ptr, stream
+        return with_owner(stream.ptr, stream)
 
     def lend(self, nbytes: int, gpu: int, stream: int) -> tuple[object, int, Stream | None]:
         memory = self.on(gpu, self.cupy.cuda.alloc, nbytes)
@@ -166,9 +166,12 @@ class PyArrow(Arrow):
 
 class Pandas(NumPyLike):
     def open(self, x: Any, name: str, stream: int, is_written: bool) -> Opened:
-        # NumPy's own types have no nulls: there NaN and NaT are values.
-        if x.ndim == 1 and not isinstance(x.dtype, np.dtype) and x.isna().any():
-            raise ValueError(f"`{name}` has nulls; drop or fill them first")
+        for column in [x] if x.ndim == 1 else (column for _, column in x.items()):
+            # NumPy's own types have no nulls: there NaN and NaT are values.
+            if not isinstance(column.dtype, np.dtype) and column.isna().any():
+                raise ValueError(f"`{name}` has nulls; drop or fill them first")
+            if getattr(column.dtype, "tz", None) is not None:
+                raise TypeError(f"`{name}` has a time zone, which NumPy lacks; remove it with tz_convert(None)")
         return super().open(x, name, stream, is_written)
 
 

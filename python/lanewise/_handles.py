@@ -17,6 +17,13 @@ def device_name(device: Any) -> str | None:
     return None
 
 
+def with_owner(handle: int, stream: object) -> Stream:
+    """The handle with its object, unless that only wraps a stream which someone else may destroy."""
+    # PyTorch returns a current external stream as a plain one, whose id is its handle.
+    is_external = type(stream).__name__ == "ExternalStream" or getattr(stream, "stream_id", None) == handle
+    return handle if handle and is_external else (handle, stream)
+
+
 def stream_of(stream: Any) -> Stream:
     if isinstance(stream, int) and not isinstance(stream, bool):
         if stream < 0:
@@ -24,8 +31,8 @@ def stream_of(stream: Any) -> Stream:
         return stream
     if (protocol := getattr(stream, "__cuda_stream__", None)) is not None:
         _version, handle = protocol() if callable(protocol) else protocol
-        return int(handle), stream
+        return with_owner(int(handle), stream)
     for attribute in ("cuda_stream", "ptr"):
         if hasattr(stream, attribute):
-            return int(getattr(stream, attribute)), stream
+            return with_owner(int(getattr(stream, attribute)), stream)
     raise TypeError(f"`stream` is {stream!r}, but must be a CUDA stream or its handle")

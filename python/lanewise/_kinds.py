@@ -1,6 +1,7 @@
 """Kinds of array: how each is read, and how results are made like it. These are the kinds that a protocol defines."""
 
 import math
+import sys
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -90,9 +91,21 @@ class NumPyLike(Kind):
             items = np.asanyarray(x)
         except ValueError as error:
             raise ValueError(f"`{name}` is not an array: {error}") from error
-        if hasattr(items, "mask") and isinstance(items, np.ma.MaskedArray):
-            raise TypeError(f"`{name}` is a masked array; pass {name}.compressed() or {name}.filled(value)")
+        # Until NumPy's slow import of `ma`, there are no masked arrays.
+        if "numpy.ma" in sys.modules:
+            if isinstance(items, np.ma.MaskedArray):
+                advice = f"{name}.data" if is_written else f"{name}.compressed() or {name}.filled(value)"
+                raise TypeError(f"`{name}` is a masked array; pass {advice}")
+            if _has_masked_rows(x, items.ndim):
+                raise TypeError(f"`{name}` holds masked arrays; fill them first")
         return items, None, None
+
+
+def _has_masked_rows(x: object, ndim: int) -> bool:
+    """NumPy drops the masks of the arrays in a list."""
+    if ndim < 2 or not isinstance(x, list | tuple):
+        return False
+    return any(isinstance(row, np.ma.MaskedArray) or _has_masked_rows(row, ndim - 1) for row in x)
 
 
 class Own(Kind):

@@ -442,6 +442,7 @@ class Lane:
 @final
 class Memory:
     address: Final[int]
+    def share(self) -> None: ...
 
 @final
 class Operator:

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import functools
 import pickle
 import types
 from collections.abc import Iterator
@@ -19,13 +20,15 @@ _CAPABILITY = (7, 5)
 class Function:
     """The argument `name`, on items of some types. It sees a struct as a named tuple, and returns one as any tuple."""
 
-    def __init__(self, name: str, function: Any, inputs: "tuple[np.dtype[Any], ...]") -> None:
+    def __init__(self, name: str, function: Any, inputs: "tuple[np.dtype[Any], ...]", digest: str) -> None:
         self.name, self.inputs = name, inputs
-        self.function = _plain(function, len(inputs))
+        self.function = _plain(name, function, len(inputs))
+        # Symbols of code that other processes compiled may meet in this one, so the digest tells them apart.
+        self.entry = f"entry_{digest}"
         self.classes = {dtype: _named_tuple(dtype) for dtype in inputs if dtype.names}
         self.types = tuple(self._type_of(dtype, is_named=True) for dtype in inputs)
         # As on a GPU, a division by zero raises nothing.
-        self.jitted = numba.njit(error_model="numpy")(self.function)
+        self.jitted = numba.njit(error_model="numpy", boundscheck=True)(_renamed(self.function, f"function_{digest}"))
 
     def _type_of(self, dtype: "np.dtype[Any]", *, is_named: bool = False) -> Any:
         if dtype.kind in "biumM" or dtype.char in "fdFD":
@@ -39,7 +42,7 @@ class Function:
         ):
             raise TypeError(
                 f"`{self.name}` cannot take items of dtype {dtype}; "
-                "a struct needs align=True, and fields that are numbers of 4 or 8 bytes"
+                "a struct needs align=True, and fields that are numbers of 4 or 8 bytes in this machine's byte order"
             )
         parts = [numba.from_dtype(field) for field in fields]
         return numba.types.BaseTuple.from_types(parts, self.classes[dtype] if is_named else None)
@@ -96,38 +99,64 @@ class Function:
         return compile_ptx(self._type_of(output)(*self.types))[0], output
 
     def host_source(self, output: "np.dtype[Any]") -> str:
-        """A function of pointers that calls the user's."""
+        """A function of pointers that calls the user's. It cannot raise an exception, so it sets a flag."""
         arguments = ", ".join(_load(pointer, dtype) for pointer, dtype in zip("ab", self.inputs, strict=False))
         fields = "".join(f"field{number}, " for number in range(len(output.names or ())))
         result = f"({fields})" if fields else "result"
         stored = "bool(result)" if output.kind == "b" else result
-        return f"def entry(out, a, b, context):\n    {result} = function({arguments})\n    out[0] = {stored}\n"
+        return (
+            f"def {self.entry}(out, a, b, has_failed):\n"
+            "    try:\n"
+            f"        {result} = function({arguments})\n"
+            f"        out[0] = {stored}\n"
+            "    except Exception:\n"
+            "        out[0] = zero\n"
+            "        has_failed[0] = 1\n"
+        )
 
     def for_host(self, output: "np.dtype[Any]", source: str, path: Path | None) -> Any:
         """Compile `source`. Numba keeps the machine code beside `path`, a copy of it named for the function."""
         structs = {
             f"Struct_{pointer}": self.classes.get(dtype) for pointer, dtype in zip("ab", self.inputs, strict=False)
         }
-        scope = {"__name__": __name__, "function": self.jitted, **structs}
+        zero = np.zeros(1, output)[0]
+        scope = {
+            "__name__": __name__,
+            "function": self.jitted,
+            "zero": tuple(zero) if output.names else zero,
+            **structs,
+        }
         exec(compile(source, path or "<operator>", "exec"), scope)  # noqa: S102, the source is ours
         # Numba cannot store through a pointer to bool.
         dtypes = [np.dtype("u1") if dtype.kind == "b" else dtype for dtype in (output, self.inputs[0], self.inputs[-1])]
         pointers = [numba.types.CPointer(self._type_of(dtype)) for dtype in dtypes]
-        signature = numba.void(*pointers, numba.types.voidptr)
+        signature = numba.void(*pointers, numba.types.CPointer(numba.uint8))
         with self._explained():
             if path:
                 # A cache that is damaged, or cannot be written, costs only time.
                 with contextlib.suppress(OSError, EOFError, RuntimeError, pickle.UnpicklingError):
-                    return numba.cfunc(signature, cache=True, error_model="numpy")(scope["entry"])
-            return numba.cfunc(signature, error_model="numpy")(scope["entry"])
+                    return numba.cfunc(signature, cache=True, error_model="numpy")(scope[self.entry])
+            return numba.cfunc(signature, error_model="numpy")(scope[self.entry])
 
 
-def _plain(function: Any, count: int) -> Any:
+def _plain(name: str, function: Any, count: int) -> Any:
     """A Python function of `count` arguments that does what `function` does."""
     function = getattr(function, "py_func", function)
+    if isinstance(function, functools.partial):
+        raise TypeError(f"`{name}` is a functools.partial, which Numba cannot compile; use a closure")
     if isinstance(function, types.FunctionType):
+        if function.__defaults__ and function.__code__.co_argcount > count:
+            raise TypeError(f"`{name}` has extra parameters with defaults, which Numba cannot fill; use a closure")
         return function
     return (lambda a: function(a)) if count == 1 else (lambda a, b: function(a, b))
+
+
+def _renamed(function: types.FunctionType, name: str) -> types.FunctionType:
+    copy = types.FunctionType(
+        function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
+    )
+    copy.__qualname__ = name
+    return copy
 
 
 def _load(pointer: str, dtype: "np.dtype[Any]") -> str:

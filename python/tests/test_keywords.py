@@ -18,6 +18,23 @@ def test_dtype_is_the_accumulator(device_target):
     check(device_target.call(lw.dot, x, x, dtype=int), 24_300)
 
 
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int64", "float32"])
+@pytest.mark.parametrize("name", ["min", "max", "sum", "prod", "cumsum"])
+def test_a_narrower_out_converts_only_the_result(device_target, name, dtype):
+    for x in (np.array([[1, 256, -257], [3, 2, 1]]), np.array([[0.5, 2.5, 1.5], [0.5, 0.5, 4]])):
+        wide = getattr(np, name)(x, 1)
+        out = device_target.put(np.zeros(wide.shape, dtype))
+        getattr(lw, name)(device_target.put(x), 1, out=out, **device_target.where)
+        everything = device_target.put(np.ones(wide.shape, bool))
+        check(device_target.get(lw.select(out, everything, **device_target.where)), wide.astype(dtype).ravel())
+
+
+def test_no_axes_and_integer_flags_as_in_numpy():
+    check(lw.cumsum(np.array(3), axis=0), np.array([3]))
+    check(lw.argsort(np.array(3)), np.array([0]))
+    check(lw.sum([1], keepdims=1), np.array([1]))
+
+
 def test_initial(device_target):
     call = device_target.call
     check(call(lw.sum, X, 0, initial=10), np.sum(X, 0, initial=10))
@@ -106,12 +123,14 @@ BAD_CALLS = [
     (TypeError, "`axis`", lambda: lw.sum(X, 1.0)),
     (TypeError, "`axis`", lambda: lw.argmax(X, (0,))),
     (TypeError, "`x` is a masked", lambda: lw.sum(np.ma.array([1, 2], mask=[0, 1]))),
+    (TypeError, "`x` holds masked", lambda: lw.sum([[np.ma.array([1, 2], mask=[0, 1])]])),
+    (TypeError, "pass out.data", lambda: lw.sort([2, 1], out=np.ma.array([0, 0]))),
     (TypeError, "`x` has dtype object", lambda: lw.sum([1, None])),
     (ValueError, "`x` is not an array", lambda: lw.sum([[1], [1, 2]])),
     (TypeError, "`x` has dtype complex128", lambda: lw.sort(X * 1j)),
     (TypeError, "`x` has dtype complex128", lambda: lw.max(X * 1j)),
-    (TypeError, "`x` has dtype <U1", lambda: lw.sort(["b", "a"])),
-    (TypeError, "`x` has dtype <U1", lambda: lw.sum(["b", "a"])),
+    (TypeError, "`x` has dtype <U1, which lanewise can move", lambda: lw.sort(["b", "a"])),
+    (TypeError, "`x` has dtype <U1, which lanewise can move", lambda: lw.sum(["b", "a"])),
     (TypeError, "`x` has dtype datetime64", lambda: lw.cumsum(DATES)),
     (TypeError, "`x` has dtype datetime64", lambda: lw.scan(DATES, "max", dtype="M8[ms]")),
     (TypeError, "`a` has dtype datetime64", lambda: lw.dot(DATES, DATES)),

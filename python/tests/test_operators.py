@@ -1,8 +1,11 @@
 """Python functions as operators and predicates."""
 
+import contextlib
+import functools
 import math
 import os
 import shutil
+import signal
 import subprocess
 import types
 
@@ -81,6 +84,62 @@ def test_functions_of_one_name_are_told_apart():
         assert lw.transform([1], lambda item: scale(item)).item() == factor  # noqa: B023
 
 
+def test_a_helper_that_was_compiled_earlier_is_not_kept_on_disk(run_python, tmp_path):
+    script = """
+        import numba
+        helper = numba.njit(lambda item: item * K)
+        for K in {}:
+            result = lw.transform([1], lambda item: helper(item))
+        print(result)
+    """
+    run_python(script.format([1, 5]), LANEWISE_CACHE_DIR=str(tmp_path))
+    assert run_python(script.format([5]), LANEWISE_CACHE_DIR=str(tmp_path)) == "[5]"
+
+
+def test_operators_that_two_processes_kept_are_told_apart(run_python, tmp_path):
+    scripts = [f"print(lw.transform([1], lambda item: item * {factor}))" for factor in (2, 3)]
+    for script in scripts:
+        run_python(script, LANEWISE_CACHE_DIR=str(tmp_path))
+    both = run_python("\n".join(scripts), LANEWISE_CACHE_DIR=str(tmp_path), NUMBA_DEBUG_CACHE="1")
+    assert "data saved" not in both and "[2]" in both and both.endswith("[3]")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs file modes")
+def test_a_cache_that_others_may_write_is_not_used(tmp_path, monkeypatch):
+    tmp_path.chmod(0o770)
+    monkeypatch.setenv("LANEWISE_CACHE_DIR", str(tmp_path))
+    assert lw.transform([1], lambda item: item + 770).item() == 771
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("device", ["cpu", "emulator"])
+def test_an_exception_fails_its_call_and_no_other(device):
+    table = np.array([1, 2, 3])
+    for function in (lambda index: table[index], lambda index: (1, 2, 3)[index]):
+        for index in (3, 10**12):
+            with pytest.raises(ValueError, match="`op` raised"):
+                lw.transform([0] * 5000 + [index], function, device=device)
+        check(lw.transform([2], function, device=device), table[2:])
+    with pytest.raises(ValueError, match="`mask` raised"):
+        lw.select([0, 3], lambda index: table[index] > 0, device=device)
+    with pytest.raises(ValueError, match="`op` raised"):
+        lw.reduce([0, 3], lambda a, b: table[a + b], device=device)
+
+
+def test_ctrl_c_in_a_compiler_that_swallows_it_is_raised():
+    def stub(item):
+        pass
+
+    @numba.extending.overload(stub)
+    def compile_stub(item):
+        with contextlib.suppress(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+        return lambda item: item
+
+    with pytest.raises(KeyboardInterrupt):
+        lw.transform([1], lambda item: stub(item))
+
+
 def asserts(item):
     assert item
     return item
@@ -93,6 +152,9 @@ def asserts(item):
         ("Numba cannot compile `op`", lambda: lw.reduce([1], lambda only: only)),
         ("`op` has a raise or an assert", lambda: lw.transform([1], asserts)),
         ("`op` returns", lambda: lw.transform([1], lambda item: (item, item))),
+        ("`op` has extra parameters", lambda: lw.transform([1], lambda item, factor=3: item * factor)),
+        ("`op` is a functools.partial", lambda: lw.transform([1], functools.partial(max, 3))),
+        ("byte order", lambda: lw.transform(np.zeros(2, ">i4,>i4"), lambda item: item.f0)),
         ("`op` is 3", lambda: lw.transform([1], 3)),
         ("`op` cannot take items", lambda: lw.reduce(np.zeros(2, "u1,f8"), lambda a, b: a)),
     ],

@@ -47,6 +47,41 @@ def test_a_child_sorts_after_its_parent_used_every_core(run_python):
 
 
 @needs_fork
+def test_a_child_compiles_though_a_thread_was_compiling(run_python):
+    pytest.importorskip("numba")
+    script = """
+import numba.extending, threading, time
+is_compiling = threading.Event()
+def stub(item): pass
+@numba.extending.overload(stub)
+def compile_slowly(item):
+    is_compiling.set()
+    time.sleep(0.3)
+    return lambda item: item
+threading.Thread(target=lw.transform, args=([1], lambda item: stub(item))).start()
+is_compiling.wait()
+"""
+    assert run_python(script + IN_CHILD.format("lw.transform([1], lambda item: item - 8)")) == "[-7]"
+
+
+@needs_fork
+def test_a_child_is_refused_the_emulator_that_a_thread_was_using(run_python):
+    work = "lw.sum([1, 2], device='emulator')"
+    script = """
+import threading
+is_in_call = threading.Event()
+class Late:
+    def item(self):
+        is_in_call.set()
+        threading.Event().wait()
+threading.Thread(target=lambda: lw.sum([1], initial=Late(), device="emulator"), daemon=True).start()
+is_in_call.wait()
+"""
+    assert "was forked while" in run_python(script + IN_CHILD.format(f"lw.synchronize(), {work}"))
+    assert run_python(work + IN_CHILD.format(work)) == "3"
+
+
+@needs_fork
 def test_gpu_numpy_in_a_child(run_python):
     gpu_library("numpy")
     work = "lw.sort([3, 1, 2], device='cuda')"

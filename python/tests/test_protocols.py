@@ -10,6 +10,7 @@ import weakref
 import lanewise as lw
 import numpy as np
 import pytest
+from lanewise._handles import stream_of
 from producers import RawDLPack, VersionedDLPack, capsule_pointer, only, only_dlpack
 from samples import check
 from targets import TARGETS
@@ -221,3 +222,25 @@ class TestJax:
             x = target.put(np.array([2, 1], np.float32))
             y = lw.sort(x)
             assert (double(x).tolist(), double(y).tolist()) == ([4, 2], [2, 4])
+
+
+def test_arrow_dates_and_times_are_not_added():
+    pa = pytest.importorskip("pyarrow")
+    for kind in (pa.date32(), pa.date64(), pa.time64("us")):
+        for add in (lw.sum, lw.cumsum, lambda x: lw.dot(x, x)):
+            with pytest.raises(TypeError, match="cannot be added"):
+                add(pa.array([0, 0], kind))
+
+
+def test_pandas_columns_that_numpy_lacks_are_refused():
+    pd = pytest.importorskip("pandas")
+    with pytest.raises(ValueError, match="`x` has nulls"):
+        lw.sum(pd.DataFrame({"a": [1, 2], "b": pd.array([1, None])}))
+    with pytest.raises(TypeError, match="`x` has a time zone"):
+        lw.sort(pd.Series(pd.to_datetime(["2020", "2019"], utc=True)))
+
+
+def test_a_stream_that_is_only_wrapped_is_not_kept():
+    external = type("ExternalStream", (), {"ptr": 64})()
+    current_external, own = (types.SimpleNamespace(cuda_stream=64, stream_id=number) for number in (64, 3))
+    assert [stream_of(stream) for stream in (external, current_external, own)] == [64, 64, (64, own)]

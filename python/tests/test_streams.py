@@ -107,9 +107,40 @@ def test_a_call_follows_its_producer_and_leads_its_consumer(framework, producer,
             with framework.on(second):
                 framework.delay(), framework.delay()
             totals = lw.cumsum(PRODUCERS[producer](x), stream=stream)
-            assert int(lw.sum(PRODUCERS[producer](x), stream=stream)) == N
             totals = totals if producer == "own" else framework.xp.from_dlpack(totals)
+            # Nothing may wait on the host before this, or the order would hold by itself.
             assert int(totals.sum()) == N * (N + 1) // 2
+            assert int(lw.sum(PRODUCERS[producer](x), stream=stream)) == N
+
+
+def test_an_exported_result_outlives_its_consumers_work(framework):
+    ones, nines, side = framework.full(1), framework.full(9), framework.stream()
+    framework.wait()
+    for _ in range(2):
+        result = lw.sort(only_dlpack(ones))
+        with framework.on(side):
+            taken = framework.xp.from_dlpack(result)
+            lw.synchronize()
+            framework.delay()
+            total = taken.sum()
+        del result, taken
+        others = [lw.sort(only_dlpack(nines)) for _ in range(4)]
+        framework.wait()
+        assert int(total) == N
+        del others
+
+
+def test_an_external_stream_may_be_destroyed_after_a_call(framework):
+    runtime = gpu_library("cupy").cuda.runtime
+    handle = runtime.streamCreate()
+    with framework.on(framework.xp.cuda.ExternalStream(handle)):
+        assert int(lw.cumsum(framework.full(1))[-1]) == N
+    framework.wait()
+    lw.synchronize()
+    runtime.streamDestroy(handle)
+    lw.synchronize()
+    lw.trim()
+    assert int(lw.sum(framework.full(1))) == N
 
 
 def test_the_framework_waits_for_a_stream_that_was_passed(framework):

@@ -14,6 +14,7 @@ use crate::devices::CPU;
 use crate::error::{exception, explain};
 use crate::holds;
 use crate::lane::{self, Lane};
+use crate::operator::Operator;
 
 /// The CPU does this many items in microseconds, while getting the GIL back from a busy thread takes milliseconds.
 const FEW_ITEMS: usize = 4096;
@@ -33,6 +34,8 @@ pub struct Call<'a, 'py> {
     gpu_temporaries: RefCell<Vec<Scratch<'a, u8>>>,
     /// Results that their framework would not keep for the queued work, with their sizes.
     unordered_results: RefCell<Vec<(Py<PyAny>, usize)>>,
+    /// Its Python function, with the argument's name.
+    operator: RefCell<Option<(&'static str, Bound<'py, Operator>)>>,
 }
 
 impl<'a, 'py> Call<'a, 'py> {
@@ -55,6 +58,7 @@ impl<'a, 'py> Call<'a, 'py> {
             host_temporaries: RefCell::default(),
             gpu_temporaries: RefCell::default(),
             unordered_results: RefCell::default(),
+            operator: RefCell::default(),
         }
     }
 
@@ -64,6 +68,11 @@ impl<'a, 'py> Call<'a, 'py> {
 
     pub fn is_on_gpu(&self) -> bool {
         self.lane.is_some()
+    }
+
+    /// Notes the function whose failure is the call's.
+    pub fn uses(&self, name: &'static str, operator: &Bound<'py, Operator>) {
+        self.operator.replace(Some((name, operator.clone())));
     }
 
     /// Notes a new result, which `like` is the model for.
@@ -109,6 +118,9 @@ impl<'a, 'py> Call<'a, 'py> {
             }
             _ => self.py.detach(|| work(device)),
         };
+        if let Some((name, operator)) = &*self.operator.borrow() {
+            operator.get().check(name)?;
+        }
         match self.lane.and_then(|_| lane::take_refusal()) {
             Some(refusal) => Err(refusal),
             None => outcome.map_err(|error| explain(error, self.arguments)),

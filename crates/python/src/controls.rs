@@ -47,7 +47,7 @@ pub fn trim(py: Python<'_>, device: Maybe<'_, '_>) -> PyResult<()> {
 
 /// Limit the scratch memory of each stream of `device`, or of all devices. None lifts the limit.
 ///
-/// A call that needs more raises MemoryError and changes nothing.
+/// A call that needs more raises MemoryError, and may have written to `out`.
 ///
 /// >>> lw.set_scratch_cap(1 << 30)
 /// >>> lw.set_scratch_cap(None)

@@ -3,7 +3,7 @@
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use lanewise::{Device, DeviceKind, Error};
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PyRuntimeError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
@@ -15,7 +15,9 @@ use crate::lane::Lane;
 const MOST_LANES: usize = 128;
 
 pub static CPU: LazyLock<Device> = LazyLock::new(Device::cpu);
-pub static EMULATOR: LazyLock<Device> = LazyLock::new(Device::emulator);
+static EMULATOR: LazyLock<Device> = LazyLock::new(Device::emulator);
+/// The process that last used the emulator, and how many of its uses are under way. Locked only with the GIL.
+static EMULATOR_USES: Mutex<(u32, usize)> = Mutex::new((0, 0));
 
 /// The one used last is last.
 static LANES: Mutex<Vec<Py<Lane>>> = Mutex::new(Vec::new());
@@ -25,6 +27,34 @@ static CAPS: Mutex<Vec<(Option<DeviceKind>, Option<usize>)>> = Mutex::new(Vec::n
 /// Locks a mutex whose contents no panic can leave half changed.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A use of the emulator. One that is under way at a fork never ends in the child, and may hold locks there.
+pub struct EmulatorUse<'py> {
+    _gil: Python<'py>,
+}
+
+impl<'py> EmulatorUse<'py> {
+    pub fn begin(py: Python<'py>) -> PyResult<Self> {
+        let (mut uses, this_process) = (lock(&EMULATOR_USES), std::process::id());
+        let (process, count) = *uses;
+        if count > 0 && process != this_process {
+            let message = "the emulator cannot be used: this process was forked while another thread was using it";
+            return Err(PyRuntimeError::new_err(message));
+        }
+        *uses = (this_process, count + 1);
+        Ok(Self { _gil: py })
+    }
+
+    pub fn device(&self) -> &Device {
+        &EMULATOR
+    }
+}
+
+impl Drop for EmulatorUse<'_> {
+    fn drop(&mut self) {
+        lock(&EMULATOR_USES).1 -= 1;
+    }
 }
 
 /// What `device=` names, else `LANEWISE_DEVICE`, else where the data is: on the GPU `gpu`, or on the host.
@@ -92,7 +122,9 @@ pub fn lane<'py>(py: Python<'py>, gpu: usize, stream: Option<&Stream<'py>>) -> P
 /// Calls `visit`, without the GIL, on every open device of that kind or of any.
 pub fn each<R: Send>(py: Python<'_>, kind: Option<DeviceKind>, visit: impl Fn(&Device) -> R + Sync) -> Vec<R> {
     let lanes: Vec<_> = lock(&LANES).iter().map(|lane| lane.clone_ref(py)).collect();
-    let mut devices = vec![CPU.clone(), EMULATOR.clone()];
+    let mut devices = vec![CPU.clone()];
+    let emulator = EmulatorUse::begin(py).ok();
+    devices.extend(emulator.as_ref().map(|emulator| emulator.device().clone()));
     devices.extend(lanes.iter().flat_map(|lane| lane.get().devices()));
     devices.retain(|device| kind.is_none_or(|kind| device.kind() == kind));
     py.detach(|| devices.iter().map(&visit).collect())

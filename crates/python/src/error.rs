@@ -41,8 +41,14 @@ pub fn explain(error: dynamic::Error, arguments: &[&Argument<'_>]) -> PyErr {
             let given = find(argument);
             let name = given.map_or(if argument.ends_with("out") { "dtype" } else { argument }, |given| given.name);
             let given = given.filter(|given| given.item().dtype == found);
+            let is_only_moved =
+                matches!(found, dynamic::DType::Opaque(_)) && (needs.contains("order") || needs.contains("numbers"));
             let found = given.map_or(found.to_string(), |given| given.item().to_string());
-            PyTypeError::new_err(format!("`{name}` has dtype {found}, but the call needs {needs}"))
+            PyTypeError::new_err(if is_only_moved {
+                format!("`{name}` has dtype {found}, which lanewise can move as values, but not compare or add")
+            } else {
+                format!("`{name}` has dtype {found}, but the call needs {needs}")
+            })
         }
         dynamic::Error::Empty { argument } => {
             let name = find(argument).map_or(argument, |given| given.name);

@@ -3,9 +3,11 @@
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use lanewise::cudarc::driver::sys::CUstream;
+use lanewise::cudarc::driver::sys::{self, CUstream};
+use lanewise::cudarc::driver::{DriverError, result};
 use lanewise::{Allocator, Buffer, Device};
 use lanewise_dynamic::{Array, DType};
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
@@ -94,7 +96,7 @@ impl Lane {
     fn allocate(this: Bound<'_, Self>, bytes: usize) -> PyResult<Memory> {
         let device = &this.get().device;
         let buffer = this.py().detach(|| device.zeroed(bytes)).map_err(exception)?;
-        Ok(Memory { buffer, _lane: this.unbind() })
+        Ok(Memory { buffer, lane: this.unbind(), is_shared: AtomicBool::new(false) })
     }
 
     /// Makes later work on this stream and on another wait for what is queued on both.
@@ -125,7 +127,8 @@ impl Lane {
 #[pyclass(frozen, module = "lanewise._native")]
 pub struct Memory {
     buffer: Buffer<u8>,
-    _lane: Py<Lane>,
+    lane: Py<Lane>,
+    is_shared: AtomicBool,
 }
 
 #[pymethods]
@@ -133,6 +136,35 @@ impl Memory {
     #[getter]
     fn address(&self) -> u64 {
         self.buffer.address()
+    }
+
+    /// Notes that another stream uses it, so that it is freed only once the GPU is idle.
+    fn share(&self) {
+        self.is_shared.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        // The other stream may be gone by now, so it cannot be waited for alone.
+        if *self.is_shared.get_mut() {
+            let gpu = self.lane.get().gpu;
+            // It fails only if the context is dead, and then nothing uses the memory any more.
+            let _ = Python::try_attach(|py| py.detach(|| wait_for_all_streams(gpu)));
+        }
+    }
+}
+
+fn wait_for_all_streams(gpu: usize) -> Result<(), DriverError> {
+    let device = result::device::get(gpu as i32)?;
+    // SAFETY: the driver gave the device. Its context is retained while it is current, and the thread's own is restored.
+    unsafe {
+        let context = result::primary_ctx::retain(device)?;
+        let waited = sys::cuCtxPushCurrent_v2(context).result().and_then(|()| {
+            let waited = result::ctx::synchronize();
+            sys::cuCtxPopCurrent_v2(&mut ptr::null_mut()).result().and(waited)
+        });
+        result::primary_ctx::release(device).and(waited)
     }
 }
 
@@ -170,7 +202,10 @@ impl Lender {
             Torch::lend(kind, bytes, self.gpu)?.map_or_else(|| holds::with_room(py, in_python), Ok)?;
         let (owner, (home, home_owner)) = (owner.unbind(), home.map(|home| (home.handle, home.owner)).unzip());
         home.filter(|&home| home != stream).map_or(Ok(()), |home| meet(&self.device, home))?;
-        lock(&self.loans).insert(address, Loan { owner, home, _home_owner: home_owner.flatten().map(Bound::unbind) });
+        let _home_owner = home_owner.flatten().map(Bound::unbind);
+        // A stream with no owner may be gone when the loan ends.
+        let home = home.filter(|&home| home == 0 || _home_owner.is_some());
+        lock(&self.loans).insert(address, Loan { owner, home, _home_owner });
         Ok(address)
     }
 

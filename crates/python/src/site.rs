@@ -9,7 +9,7 @@ use crate::arrays::torch::Torch;
 use crate::arrays::{Argument, Axes, Stream};
 use crate::call::Call;
 use crate::calls::Maybe;
-use crate::devices::{self, CPU, EMULATOR};
+use crate::devices::{self, CPU, EmulatorUse};
 use crate::error::exception;
 use crate::lane::Lane;
 
@@ -58,7 +58,8 @@ impl<'a, 'py> Site<'a, 'py> {
             if self.stream.is_some() {
                 return Err(PyValueError::new_err(format!("`stream` is for a GPU, but the call is on {kind}")));
             }
-            let device = if kind == DeviceKind::Cpu { &*CPU } else { &*EMULATOR };
+            let emulator = (kind != DeviceKind::Cpu).then(|| EmulatorUse::begin(py)).transpose()?;
+            let device = emulator.as_ref().map_or(&*CPU, EmulatorUse::device);
             return body(&Call::new(py, &arguments, inputs.len(), device, None, Axes::new()));
         };
         let streams = || self.stream.iter().chain(arguments.iter().flat_map(|argument| &argument.stream));

@@ -110,8 +110,26 @@ impl<'py> Item<'py> {
         matches!(kind(self.dtype), Some(b'b' | b'i' | b'u'))
     }
 
-    pub fn is_date(&self) -> bool {
-        self.descr.as_ref().is_some_and(|descr| descr.kind() == b'M')
+    /// Whether it is a date or a time of day. Some of Arrow's are integers, with their format in the metadata.
+    pub fn is_date(&self) -> PyResult<bool> {
+        let Some(descr) = &self.descr else { return Ok(false) };
+        if !matches!(self.dtype, DType::I32 | DType::I64) {
+            return Ok(descr.kind() == b'M');
+        }
+        let metadata = descr.getattr(intern!(descr.py(), "metadata"))?;
+        Ok(!metadata.is_none() && metadata.contains("arrow")?)
+    }
+
+    pub fn is_number(&self) -> bool {
+        self.place().is_some()
+    }
+
+    /// The type that NumPy promotes two number types to.
+    pub fn promoted(&self, py: Python<'py>, other: &Self) -> PyResult<Self> {
+        if self.dtype == other.dtype {
+            return self.native();
+        }
+        Self::parse("dtype", &python!(py, "lanewise._items", "promote").call1((self.spec(py), other.spec(py)))?)
     }
 
     /// The size of the parts whose bytes are not in this machine's order, if any are. A struct is only ever moved.

@@ -55,6 +55,11 @@ impl Rows {
         Ok(Self { last: [axis].into_iter().filter(|_| shape.len() > 1).collect(), shape: Axes::from_slice(shape), len })
     }
 
+    /// As [`new`](Self::new), but an array with no axes is a row of one item.
+    fn at_least_1d(items: &Argument<'_>, axis: Option<isize>) -> PyResult<Self> {
+        Self::new(items, axis.filter(|axis| !(items.shape().is_empty() && matches!(axis, -1 | 0))))
+    }
+
     /// The items, row by row.
     fn of<'py>(&self, items: &Argument<'py>) -> Operand<'py> {
         items.operand.with_last(&self.last)

@@ -1,14 +1,14 @@
 //! Reductions.
 
 use lanewise::Device;
-use lanewise_dynamic::{self as dynamic, Array, DType};
+use lanewise_dynamic::{self as dynamic, Array};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use super::{Maybe, Object, axis_of, check_1d, check_same_shape, wrong_dtype};
 use crate::arrays::{Argument, Axes, Item, Operand};
-use crate::operator::Op;
+use crate::operator::{Op, check_no_dates};
 use crate::output::Wanted;
 use crate::site::Site;
 
@@ -47,9 +47,10 @@ impl<'a, 'py> Reduction<'a, 'py> {
 
     fn combine(&self, op: Op<'py>, dtype: Maybe<'_, 'py>, initial: Maybe<'_, 'py>) -> PyResult<Object<'py>> {
         let item = op.result(&self.x, dtype, self.out.as_ref())?;
+        let accumulator = op.accumulator(&self.x, dtype, self.out.as_ref(), &item)?;
         let (rows, row_len) = self.rows(op.ignores_order(self.x.item()));
         self.site.call(&[&self.x], self.out.as_ref(), |call| {
-            let combiner = op.prepare(call, &item)?;
+            let combiner = op.prepare(call, &accumulator)?;
             let initial = initial.map(|initial| combiner.item.encode("initial", initial)).transpose()?;
             let (result, items, combine) = (self.wanted(&item).prepare(call)?, call.plain(&rows)?, combiner.get());
             result.write_as(call, &combiner.item, |device, out| {
@@ -74,6 +75,11 @@ impl<'a, 'py> Reduction<'a, 'py> {
             result.deliver(call)
         })
     }
+}
+
+/// NumPy takes any integer as a flag.
+fn is_truthy(flag: &Object<'_>) -> PyResult<bool> {
+    flag.is_truthy()
 }
 
 fn axes_of(axis: Maybe<'_, '_>, ndim: usize) -> PyResult<Axes<usize>> {
@@ -106,7 +112,7 @@ macro_rules! combining {
             axis: Option<&Object<'py>>,
             $($dtype: Option<&Object<'py>>,)?
             out: Option<&Object<'py>>,
-            keepdims: bool,
+            #[pyo3(from_py_with = is_truthy)] keepdims: bool,
             $($initial: Option<&Object<'py>>,)?
             device: Option<&Object<'py>>,
             stream: Option<&Object<'py>>,
@@ -170,7 +176,7 @@ macro_rules! finding {
             x: &Object<'py>,
             axis: Option<&Object<'py>>,
             out: Option<&Object<'py>>,
-            keepdims: bool,
+            #[pyo3(from_py_with = is_truthy)] keepdims: bool,
             index_dtype: Option<&Object<'py>>,
             device: Option<&Object<'py>>,
             stream: Option<&Object<'py>>,
@@ -206,7 +212,7 @@ finding! {
 pub fn count_nonzero<'py>(
     x: &Object<'py>,
     axis: Maybe<'_, 'py>,
-    keepdims: bool,
+    #[pyo3(from_py_with = is_truthy)] keepdims: bool,
     index_dtype: Maybe<'_, 'py>,
     out: Maybe<'_, 'py>,
     device: Maybe<'_, 'py>,
@@ -231,7 +237,7 @@ pub fn reduce<'py>(
     axis: Maybe<'_, 'py>,
     dtype: Maybe<'_, 'py>,
     out: Maybe<'_, 'py>,
-    keepdims: bool,
+    #[pyo3(from_py_with = is_truthy)] keepdims: bool,
     initial: Maybe<'_, 'py>,
     device: Maybe<'_, 'py>,
     stream: Maybe<'_, 'py>,
@@ -259,16 +265,15 @@ pub fn dot<'py>(
     let (py, a, b, out) = (a.py(), site.read("a", a)?, site.read("b", b)?, site.read_out(out)?);
     check_1d(&a)?;
     check_same_shape(&a, &b)?;
-    if let Some(odd) = [&a, &b].into_iter().find(|odd| matches!(odd.item().dtype, DType::Time | DType::Opaque(_))) {
-        return Err(wrong_dtype(odd, "numbers"));
+    for factor in [&a, &b] {
+        check_no_dates(factor)?;
+        if !factor.item().is_number() {
+            return Err(wrong_dtype(factor, "numbers"));
+        }
     }
     let item = match dtype {
         Some(dtype) => Item::asked("dtype", dtype)?,
-        None if a.item().dtype == b.item().dtype => a.item().native()?,
-        None => {
-            let promoted = python!(py, "lanewise._items", "promote").call1((a.item().spec(py), b.item().spec(py)))?;
-            Item::parse("b", &promoted)?
-        }
+        None => a.item().promoted(py, b.item())?,
     };
     site.call(&[&a, &b], out.as_ref(), |call| {
         let result = Wanted { out: out.as_ref(), ..Wanted::new(&a, &[], &item) }.prepare(call)?;

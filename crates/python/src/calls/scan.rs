@@ -29,10 +29,11 @@ impl<'py> Totals<'_, 'py> {
     ) -> PyResult<Object<'py>> {
         let Self { op, dtype, out, exclusive, initial } = self;
         check_has_start(&op, exclusive, initial)?;
-        let (rows, out) = (Rows::new(items, axis)?, site.read_out(out)?);
+        let (rows, out) = (Rows::at_least_1d(items, axis)?, site.read_out(out)?);
         let (item, out) = (op.result(items, dtype, out.as_ref())?, out.as_ref());
+        let accumulator = op.accumulator(items, dtype, out, &item)?;
         site.call(&[items].into_iter().chain(keys).collect::<Axes<_>>(), out, |call| {
-            let combiner = op.prepare(call, &item)?;
+            let combiner = op.prepare(call, &accumulator)?;
             let initial = initial.map(|initial| combiner.item.encode("initial", initial)).transpose()?;
             let wanted = Wanted::new(items, &rows.shape, &item);
             let totals = Wanted { out, last: &rows.last, may_be_input: keys.is_none(), ..wanted }.prepare(call)?;

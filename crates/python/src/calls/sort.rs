@@ -105,7 +105,7 @@ pub fn argsort<'py>(
     check_kind(kind)?;
     let site = Site::new(device, stream)?;
     let (x, out) = (site.read("x", x)?, site.read_out(out)?);
-    let (rows, out) = (Rows::new(&x, axis)?, out.as_ref());
+    let (rows, out) = (Rows::at_least_1d(&x, axis)?, out.as_ref());
     let (order, item) = (order(&rows, descending, bits)?, Item::index(index_dtype, out)?);
     site.call(&[&x], out, |call| {
         let result = Wanted { out, last: &rows.last, ..Wanted::new(&x, &rows.shape, &item) }.prepare(call)?;
