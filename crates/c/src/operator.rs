@@ -12,12 +12,17 @@ use crate::status::{Status, create, destroy, required, text};
 pub enum Operator {
     Builtin(Combiner<'static>),
     Foreign(dynamic::Operator),
+    /// What `lanewise_op` gives for a bad constant. Null would not do, since one call gives that a meaning.
+    Unknown,
 }
+
+const UNKNOWN: &str = "`lanewise_op` was given an unknown constant";
 
 pub fn combiner(op: Option<&Operator>) -> Result<Combiner<'_>> {
     Ok(match required("op", op)? {
         Operator::Builtin(combiner) => *combiner,
         Operator::Foreign(operator) => Combiner::Foreign(operator),
+        Operator::Unknown => return Err(Error::argument("op", UNKNOWN)),
     })
 }
 
@@ -25,6 +30,7 @@ pub fn foreign<'a>(name: &'static str, op: Option<&'a Operator>) -> Result<&'a d
     match required(name, op)? {
         Operator::Builtin(_) => Err(Error::argument(name, "this call does not take a built-in operator")),
         Operator::Foreign(operator) => Ok(operator),
+        Operator::Unknown => Err(Error::argument(name, UNKNOWN)),
     }
 }
 
@@ -36,15 +42,15 @@ pub const LANEWISE_PRODUCT: Builtin = 2;
 pub const LANEWISE_MIN: Builtin = 3;
 pub const LANEWISE_MAX: Builtin = 4;
 
-/// A combiner for any suitable dtype, which needs no destroying. Any other constant gives null, which calls refuse.
+/// A combiner for reductions and scans, which needs no destroying. Any other constant gives one that calls refuse.
 #[unsafe(no_mangle)]
-pub extern "C" fn lanewise_op(builtin: Builtin) -> Option<&'static Operator> {
+pub extern "C" fn lanewise_op(builtin: Builtin) -> &'static Operator {
     match builtin {
-        LANEWISE_SUM => Some(&Operator::Builtin(Combiner::Sum)),
-        LANEWISE_PRODUCT => Some(&Operator::Builtin(Combiner::Product)),
-        LANEWISE_MIN => Some(&Operator::Builtin(Combiner::Min)),
-        LANEWISE_MAX => Some(&Operator::Builtin(Combiner::Max)),
-        _ => None,
+        LANEWISE_SUM => &Operator::Builtin(Combiner::Sum),
+        LANEWISE_PRODUCT => &Operator::Builtin(Combiner::Product),
+        LANEWISE_MIN => &Operator::Builtin(Combiner::Min),
+        LANEWISE_MAX => &Operator::Builtin(Combiner::Max),
+        _ => &Operator::Unknown,
     }
 }
 

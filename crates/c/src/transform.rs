@@ -7,7 +7,7 @@ use crate::device::{Device, run};
 use crate::operator::{Operator, foreign};
 use crate::status::{Status, required};
 
-/// Writes `op` of each item. `out` may be exactly `items`.
+/// Writes `op` of each item, for an operator of your own. `out` may be exactly `items`, if their dtypes have one size.
 #[unsafe(no_mangle)]
 pub extern "C" fn lanewise_transform(
     device: Option<&Device>,
@@ -18,7 +18,7 @@ pub extern "C" fn lanewise_transform(
     run(device, |device| dynamic::transform(device, &[items.get("items")?], foreign("op", op)?, out.get("out")?))
 }
 
-/// Writes `op` of each pair of items. `out` may be exactly either input.
+/// Writes `op` of each pair of items, as `lanewise_transform` does.
 #[unsafe(no_mangle)]
 pub extern "C" fn lanewise_transform_pairs(
     device: Option<&Device>,

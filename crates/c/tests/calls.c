@@ -187,6 +187,7 @@ static void bad_arguments(const lanewise_device *device) {
     FAILS(lanewise_sort(device, IN, lanewise_on_host(out, 6, LANEWISE_F32), NULL), DTYPE, "`keys_out` holds f32");
     FAILS(lanewise_sort(device, ints(out, 5), ints(out + 1, 5), NULL), ARGUMENT, "overlap");
     FAILS(lanewise_scan(device, IN, lanewise_op(0), ints(out, 6), NULL), ARGUMENT, "`op`");
+    FAILS(lanewise_adjacent_difference(device, IN, lanewise_op(9), ints(out, 6)), ARGUMENT, "unknown constant");
     FAILS(lanewise_fill(device, NULL, ints(out, 6)), ARGUMENT, "`value`");
     FAILS(lanewise_min(device, ints(NULL, 0), 0, ints(out, 1)), EMPTY, "`items`");
     OK(lanewise_sort(device, ints(NULL, 0), ints(NULL, 0), NULL));

@@ -98,14 +98,7 @@ pub fn run_length_encode(device: &Device, items: Array, values_out: Array, lengt
     lengths_out.check_indexes(items.len().saturating_add(1))?;
     let outcome = with_type!(items.dtype().tying(), tying, T => {
         let (items, mut values_out) = (items.view::<T>(), values_out.view_mut::<T>());
-        // Counting in 32 bits takes a GPU half the time.
-        match conversion::between(DType::U32, lengths_out.dtype()).filter(|_| items.len() < u32::MAX as usize) {
-            Some(widen) => {
-                let lengths_out = lengths_out.writing().map(widen);
-                device.run_length_encode_into::<T, u32>(&items, &mut values_out, lengths_out, &mut count)
-            }
-            None => device.run_length_encode_into::<T, u64>(&items, &mut values_out, lengths_out.writing(), &mut count),
-        }
+        device.run_length_encode_into::<T, u64>(&items, &mut values_out, lengths_out.writing(), &mut count)
     });
     Ok(outcome.ok_or_else(|| items.wrong_type("a type that has an order"))??)
 }
