@@ -140,7 +140,7 @@ typedef struct {
     lanewise_array offsets;
     // Unless its `len` is zero, segment `s` ends at `ends[s]` instead. Only in a reduction may segments then overlap.
     lanewise_array ends;
-} Segments;
+} lanewise_segments;
 
 // Zeros, or a null pointer, give the defaults.
 typedef struct {
@@ -284,7 +284,7 @@ lanewise_status lanewise_bincount(const lanewise_device *device,
                                   const lanewise_array *weights,
                                   lanewise_array totals);
 
-// A combiner for any suitable dtype, which needs no destroying. Any other constant gives null, which calls refuse.
+// A combiner for reductions and scans, which needs no destroying. Any other constant gives one that calls refuse.
 const lanewise_operator *lanewise_op(lanewise_builtin builtin);
 
 // Parses the PTX and checks its parameters. The driver compiles it into each kernel on first use.
@@ -374,7 +374,7 @@ lanewise_status lanewise_reduce_by_key(const lanewise_device *device,
 // `lanewise_sort` of each segment. A key that is in none keeps its place.
 lanewise_status lanewise_segmented_sort(const lanewise_device *device,
                                         lanewise_array keys,
-                                        Segments segments,
+                                        lanewise_segments segments,
                                         lanewise_array keys_out,
                                         const lanewise_sort_options *options);
 
@@ -382,7 +382,7 @@ lanewise_status lanewise_segmented_sort(const lanewise_device *device,
 lanewise_status lanewise_segmented_sort_pairs(const lanewise_device *device,
                                               lanewise_array keys,
                                               lanewise_array values,
-                                              Segments segments,
+                                              lanewise_segments segments,
                                               lanewise_array keys_out,
                                               lanewise_array values_out,
                                               const lanewise_sort_options *options);
@@ -390,14 +390,14 @@ lanewise_status lanewise_segmented_sort_pairs(const lanewise_device *device,
 // `lanewise_argsort` of each segment, with indices into all the keys.
 lanewise_status lanewise_segmented_argsort(const lanewise_device *device,
                                            lanewise_array keys,
-                                           Segments segments,
+                                           lanewise_segments segments,
                                            lanewise_array indices,
                                            const lanewise_sort_options *options);
 
 // `lanewise_reduce` of each segment. An empty one that has no result is a fault.
 lanewise_status lanewise_segmented_reduce(const lanewise_device *device,
                                           lanewise_array items,
-                                          Segments segments,
+                                          lanewise_segments segments,
                                           const lanewise_operator *op,
                                           lanewise_value initial,
                                           lanewise_array out);
@@ -405,19 +405,19 @@ lanewise_status lanewise_segmented_reduce(const lanewise_device *device,
 // The index, among all the items, of each segment's `lanewise_min`. An empty one is a fault.
 lanewise_status lanewise_segmented_argmin(const lanewise_device *device,
                                           lanewise_array items,
-                                          Segments segments,
+                                          lanewise_segments segments,
                                           lanewise_array out);
 
 // The index, among all the items, of each segment's `lanewise_max`. An empty one is a fault.
 lanewise_status lanewise_segmented_argmax(const lanewise_device *device,
                                           lanewise_array items,
-                                          Segments segments,
+                                          lanewise_segments segments,
                                           lanewise_array out);
 
 // `lanewise_scan` of each segment. Where an item is in none, `out` is left as it is.
 lanewise_status lanewise_segmented_scan(const lanewise_device *device,
                                         lanewise_array items,
-                                        Segments segments,
+                                        lanewise_segments segments,
                                         const lanewise_operator *op,
                                         lanewise_array out,
                                         const lanewise_scan_options *options);
@@ -501,13 +501,13 @@ lanewise_status lanewise_argsort(const lanewise_device *device,
 // Why this thread's last failed call failed, or "". The text lasts until the thread's next failure.
 const char *lanewise_last_error(void);
 
-// Writes `op` of each item. `out` may be exactly `items`.
+// Writes `op` of each item, for an operator of your own. `out` may be exactly `items`, if their dtypes have one size.
 lanewise_status lanewise_transform(const lanewise_device *device,
                                    lanewise_array items,
                                    const lanewise_operator *op,
                                    lanewise_array out);
 
-// Writes `op` of each pair of items. `out` may be exactly either input.
+// Writes `op` of each pair of items, as `lanewise_transform` does.
 lanewise_status lanewise_transform_pairs(const lanewise_device *device,
                                          lanewise_array a,
                                          lanewise_array b,
