@@ -101,20 +101,22 @@ impl<F, const COMMUTES: bool> Combiner<F, COMMUTES> {
         F: Fn(T, T) -> T,
     {
         let combine = self.0;
-        let (mut total, mut next) = (load(start), start + 1);
+        let (mut total, mut next);
         if COMMUTES && end - start >= 2 * LANES {
             let mut lanes: [T; LANES] = array::from_fn(
                 #[inline(always)]
-                |i| load(next + i),
+                |i| load(start + i),
             );
-            next += LANES;
+            next = start + LANES;
             while next + LANES <= end {
                 for (i, lane) in lanes.iter_mut().enumerate() {
                     *lane = combine(*lane, load(next + i));
                 }
                 next += LANES;
             }
-            total = lanes.into_iter().fold(total, &combine);
+            total = lanes[1..].iter().copied().fold(lanes[0], &combine);
+        } else {
+            (total, next) = (load(start), start + 1);
         }
         // Four at a time, so that only one step in four waits for the one before.
         while next + 4 <= end {
