@@ -17,14 +17,11 @@ pub use routine::{HostFunction, Passing, Routine, Signature};
 pub use strided::{Axis, MOST_AXES};
 pub use writing::Writing;
 
-use super::ops::{PlaceInRow, cast};
 use super::ptx::Ptx;
-use super::readers::{Counting, Map, Strided};
-use super::runner::not;
 use super::scalar::{Cell, Start};
 use super::{Bindings, Words};
 pub use crate::histogram::erased::{Binning, Numbers};
-use crate::{Bool, Combiner, Device, Error, Item, MAX_ITEM_BYTES, Result, Sink, Slot, Source};
+use crate::{Combiner, Device, Item, MAX_ITEM_BYTES, Result, Sink, Source};
 
 /// Items of any one size, at any alignment.
 #[derive(Clone, Copy, Debug)]
@@ -136,26 +133,5 @@ impl Device {
                 run.reduce(items, function, initial, out.writer, Cell::<()>::NOWHERE)
             },
         )
-    }
-
-    /// Writes the total of each run of `row_len` items, and how many there are.
-    pub fn reduce_rows<'a, T: Item>(
-        &self,
-        items: impl Source<'a, (T,)>,
-        row_len: usize,
-        op: impl Combiner<'a, T>,
-        out: impl Sink<'a, T>,
-        count: impl Slot<u64>,
-    ) -> Result<()> {
-        let mut bindings = Bindings::default();
-        let (items, function) = (bindings.source("items", items), op.bind(&mut bindings));
-        if items.count.is_some() || !items.len.is_multiple_of(row_len as u64) {
-            bindings.refuse(Error::Argument { argument: "row_len", reason: "the items are not whole rows" });
-        }
-        let next_places = Map(Strided { rows: Counting, first: 1, step: 1 }, PlaceInRow(row_len as u64));
-        let parts = (items, not(Map(next_places, cast::<Bool>())), function, out.bind("out", &mut bindings));
-        self.fuse_to_slot(bindings, ("count", count), parts, |run, ((items, ends, function, out), count)| {
-            run.reduce_runs(items, ends, function, out, count)
-        })
     }
 }
